@@ -1,0 +1,1 @@
+"""Sums, and the catalogue of metrics that are functions of them."""
