@@ -1,0 +1,1 @@
+"""The job file: read, fill in, check. Nothing here starts a JVM."""
