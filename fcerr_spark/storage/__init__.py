@@ -1,0 +1,1 @@
+"""The only code that touches files and tables: sources, results and state."""
