@@ -1,0 +1,1 @@
+"""DataFrame in, DataFrame out: pairs, history, tables, comparisons and checks."""

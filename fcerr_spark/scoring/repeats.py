@@ -1,0 +1,52 @@
+"""Repeated keys, found with a bit per step instead of a row per key.
+
+A key repeats exactly when some group has more rows than bits set. Grouping by 64 steps at a time shuffles up to 64
+times fewer rows than counting each key does.
+"""
+
+from collections.abc import Sequence
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from fcerr_spark.inputs.clock import Clock
+from fcerr_spark.metrics.sums import Sum
+from fcerr_spark.scoring.pairs import STEP
+
+_FOLDED_WORDS = 4
+
+
+def _slot(clock: Clock) -> str:
+    gap = clock.usual_gap
+    return STEP if gap == 1 else f"(({STEP} - pmod({STEP}, {gap})) div {gap})"
+
+
+def bit_for(position: str) -> str:
+    return f"shiftleft(1L, cast({position} & 63 AS int))"
+
+
+def distinct_steps(frame: DataFrame, keys: Sequence[str], clock: Clock, *others: Column) -> DataFrame:
+    """Rows of the keys and `n_steps`, which add up to the number of distinct steps of each key."""
+    slot = _slot(clock)
+    block = [F.expr(f"shiftright({slot}, 6)"), *[F.expr(f"pmod({STEP}, {clock.usual_gap})")] * (clock.usual_gap > 1)]
+    return frame.groupBy(*keys, *block).agg(F.expr(f"bit_count(bit_or({bit_for(slot)})) AS n_steps"), *others)
+
+
+def folded_sums(clock: Clock) -> list[Sum]:
+    """Bits that ride along with a per-series aggregation. Steps 256 apart share one, so a shortfall is only a doubt."""
+    slot = _slot(clock)
+
+    def word(number: int) -> Sum:
+        bit = F.expr(f"if(shiftright({slot}, 6) & {_FOLDED_WORDS - 1} = {number}, {bit_for(slot)}, 0L)")
+        return Sum(f"steps_{number}", None, lambda _: bit, weighted=False, merge=F.bit_or)
+
+    return [word(number) for number in range(_FOLDED_WORDS)]
+
+
+def folded_steps() -> Column:
+    return F.expr(" + ".join(f"bit_count(steps_{number})" for number in range(_FOLDED_WORDS)))
+
+
+def repeated_keys(frame: DataFrame, keys: Sequence[str]) -> DataFrame:
+    """The plain way, for showing examples once a repeat is certain."""
+    return frame.groupBy(*keys).agg(F.count("*").alias("n_rows")).where("n_rows > 1")

@@ -1,0 +1,170 @@
+"""The pass over the pairs: it adds up what the tables need, and checks the input on the way."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from fcerr_spark.config.job import MAX_MODELS, Job
+from fcerr_spark.exceptions import DataError
+from fcerr_spark.metrics.scaled import SCALED
+from fcerr_spark.metrics.sums import COMPLETE, Rows, Sum, base_counts
+from fcerr_spark.scoring.aggregate import Sums, accumulate, plan_passes
+from fcerr_spark.scoring.history import History
+from fcerr_spark.scoring.pairing import BAD_WEIGHT, Pairing, Scope, everything
+from fcerr_spark.scoring.pairs import FAULT, FORECAST, MATCHED, MODEL, STEP, Pairs
+from fcerr_spark.scoring.repeats import distinct_steps, folded_steps, folded_sums
+from fcerr_spark.scoring.sides import LEVEL, Side
+from fcerr_spark.scoring.tables import Need
+
+COVERED = "n_covered"  # actuals for which the model has a row
+
+
+def _count(name: str, column: str | None) -> Sum:
+    return Rows(name, lambda _: F.col(column) if column else F.lit(True)).count
+
+
+def _extreme(name: str, rows: Rows | None, merge: Callable[[Column], Column]) -> Sum:
+    return Sum(name, rows, lambda _: F.col(STEP), weighted=False, merge=merge)
+
+
+def audit_sums(job: Job) -> list[Sum]:
+    """What `audit` and the summary are made of."""
+    sums = [*base_counts(bool(job.exclude)), _count("n_rows", None), _count("n_matched", MATCHED)]
+    if job.columns.model or job.columns.forecast[1:]:
+        sums.append(Sum("mark", COMPLETE, lambda _: F.col("mark"), weighted=False))
+    if job.columns.time:
+        sums += [_extreme("first_step", None, F.min), _extreme("final_step", None, F.max)]
+        sums.append(_extreme("last_scored_step", COMPLETE, F.max))
+    return sums
+
+
+def _mark(pairs: Pairs, keys: Sequence[str]) -> Column:
+    """A hash whose sums differ between models that are scored on different rows, even if on equally many."""
+    if pairs.is_long:
+        return F.hash(F.lit(0), *(key for key in keys if key != MODEL)).bitwiseAND(0xFFFF)
+    gaps = F.array(*(F.col(FORECAST + suffix).isNull() for suffix in pairs.lanes))
+    has_gap = F.expr(" OR ".join(f"{FORECAST}{suffix} IS NULL" for suffix in list(pairs.lanes)[:20]))
+    return (F.when(has_gap, F.hash(gaps)) if len(pairs.lanes) <= 20 else F.hash(gaps)).bitwiseAND(0xFFFF)
+
+
+@dataclass(frozen=True)
+class Survey:
+    pairs: Pairs
+    sums: Sums
+    models: list[str | None]
+    forecasts: Side
+    actuals: Side | None
+
+
+class Surveyor:
+    def __init__(self, pairing: Pairing, is_small: bool) -> None:
+        self.pairing, self.job, self.is_small = pairing, pairing.job, is_small
+        self.history = History(pairing)
+        for side in pairing.attributes:
+            cure = "A lookup needs one row per key; keep one with `where`, or complete `columns.series`."
+            pairing.rows_read[side.table.key] = side.verify(cure)
+
+    def survey(self, needs: Iterable[Need], scope: Scope = everything, added: Mapping[str, Column] = {}) -> Survey:
+        """`added` are further keys, for every grain."""
+        pairing, job, needs = self.pairing, self.job, list(needs)
+        rows = scope(pairing.sides["forecasts"])
+        forecasts = pairing.one_row_each(rows)
+        actuals = scope(pairing.sides["actuals"]) if job.actuals else None
+        if actuals:  # before the join, which would multiply repeated keys
+            count = pairing.observed["actuals"].verify(actuals)
+            pairing.rows_read |= {"actuals": count} if scope is everything else {}
+        pairs = pairing.pairs(forecasts, actuals)
+        is_scaled = any(metric.scaled for need in needs for metric in need.metrics)
+        pairs = self.history.with_scales(pairs) if is_scaled else pairs
+        pairs = pairs.with_frame(pairs.frame.withColumns({"mark": _mark(pairs, forecasts.keys), **added}))
+
+        grains = [{*grain, *added} for grain in (*(need.keys for need in needs), ())]
+        by_series = self._foldable(pairs, grains, {*pairing.series, *added})
+        faults = [FAULT, *[BAD_WEIGHT] * bool(job.columns.weight)]
+        sums = [*audit_sums(job), *(total for need in needs for total in need.sums), *[SCALED.count] * is_scaled]
+        sums += [_count(f"n_{name}", name) for name in (*faults, *pairing.joined_attributes)]
+        sums += folded_sums(pairing.layout.clock) if by_series is not None else []
+        grains += [by_series] if by_series is not None else []
+        found = accumulate(pairs, grains, sums, pairing.keep)
+
+        finest = found.by(by_series or ())
+        totals = [F.sum(f"n_{name}").alias(name) for name in (*faults, "rows", *["scaled"] * is_scaled)]
+        totals += [F.sum("n").alias("n"), F.sum(F.lit(0) if by_series is None else folded_steps()).alias("steps")]
+        models = finest.groupBy(MODEL).agg(*totals).limit(MAX_MODELS + 1).collect()
+        if len(models) > MAX_MODELS:
+            raise DataError(f"`{job.columns.model}` holds more than {MAX_MODELS:,} models. Split the job with `where`.")
+        if any(model[FAULT] for model in models):
+            rows.refuse_faults()
+            rows.refuse_repeats(self._cure(), [*rows.keys, LEVEL])
+        if self._has_key and any(model.steps != (model.rows or 0) for model in models if model.rows):
+            forecasts.verify(self._cure())
+        if job.columns.weight and any(model[BAD_WEIGHT] for model in models):
+            self._refuse_weights(forecasts, pairs)
+        if is_scaled and any(model.n for model in models) and not any(model.scaled for model in models):
+            raise DataError(
+                "No pair has a scale: no series has two different actuals a `season` apart at or before its cut-off. "
+                "Check `season` and `frequency`, and that the history holds these series before their forecasts."
+            )
+        if scope is everything and not job.columns.quantile and models:
+            pairing.rows_read["forecasts"] = sum(model.rows for model in (models if pairs.is_long else models[:1]))
+        return Survey(pairs, found, [model[MODEL] for model in models], rows, actuals)
+
+    @property
+    def _has_key(self) -> bool:
+        """Without a time, rows need no key, unless they are to be matched with each other."""
+        columns = self.job.columns
+        return bool(columns.time or columns.quantile or (columns.model and self.job.compare))
+
+    def _foldable(self, pairs: Pairs, grains: list[set[str]], by_series: set[str]) -> set[str] | None:
+        """The grain whose aggregation can check the keys too, where that is cheaper than a scan of its own."""
+        if not self.job.columns.time or self.job.columns.cutoff:
+            return None
+        is_there = any(grain >= by_series for grain in plan_passes(pairs, grains))
+        return by_series if is_there or self.is_small else None
+
+    def _cure(self) -> str:
+        columns = self.job.columns
+        roles = {"cutoff": "were made at different times", "model": "come from different models"}
+        roles |= {"quantile": "are quantiles"}
+        cures = [
+            f"if they {why}, name that column in `columns.{k}`" for k, why in roles.items() if not getattr(columns, k)
+        ]
+        levels = " All levels of one forecast must share its actual, weight and group columns." * bool(columns.quantile)
+        return "; ".join([*cures, "check `columns.series` and `frequency`."]).replace("if", "If", 1) + levels
+
+    def _refuse_weights(self, forecasts: Side, pairs: Pairs) -> None:
+        keys = forecasts.keys
+        where = f", as at {forecasts.examples(pairs.frame.where(BAD_WEIGHT), keys)}" if keys else ""
+        raise DataError(
+            f"The weight `{self.job.columns.weight}` is missing or negative on a complete pair{where}. "
+            "Fill it in with `derive`, or leave such pairs out with `exclude`."
+        )
+
+    def covered(self, survey: Survey, keys: Sequence[str]) -> DataFrame | None:
+        """`n_covered` by model and keys, where it differs from `n_matched`: several forecasts may share an actual."""
+        columns, pairs = self.job.columns, survey.pairs
+        if not self.job.actuals or (columns.time and not columns.cutoff):
+            return None
+        frame = pairs.frame if columns.time else pairs.frame.withColumn(STEP, F.lit(0).cast("long"))
+        keys = [*keys, *[MODEL] * pairs.is_long]
+        blocks = distinct_steps(frame.where(MATCHED), [*keys, *pairs.series], self.pairing.layout.clock)
+        counted = blocks.groupBy(*keys).agg(F.sum("n_steps").alias(COVERED))
+        models = F.explode(F.array(*map(F.lit, pairs.lanes.values())))
+        return counted if pairs.is_long else counted.withColumn(MODEL, models)
+
+    def refuse_unmatched(self) -> None:
+        """Shows keys of both sides, since the cause is nearly always in how they are written."""
+        forecasts, actuals = self.pairing.sides["forecasts"], self.pairing.sides.get("actuals")
+        for side in filter(None, (forecasts, actuals)):
+            if side.frame.isEmpty():
+                hint = "Check its `where`." if side.table.source.where else "Check that it is complete."
+                raise DataError(f"{side.table.label} has no rows to score. {hint}")
+        if not actuals:
+            raise DataError(f"Not one forecast has an actual: `{self.job.columns.actual}` is missing in every row.")
+        ours, theirs = (side.examples(side.frame, actuals.keys) for side in (forecasts, actuals))
+        raise DataError(
+            f"Not one forecast finds its actual. Forecasts have keys like {ours}. Actuals have keys like {theirs}. "
+            "If they differ in spelling, use `derive`; if they mean the same period, set `frequency`."
+        )
