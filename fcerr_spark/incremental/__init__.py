@@ -1,0 +1,1 @@
+"""Runs with `state`: find what changed, re-score those periods, and keep the stored sums of the rest."""

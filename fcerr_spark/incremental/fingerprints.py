@@ -1,0 +1,79 @@
+"""Digests of all that stored sums depend on. When in doubt they differ: slower is acceptable, stale is not."""
+
+import hashlib
+import json
+import re
+import uuid
+from collections.abc import Mapping
+
+from pyspark.sql import SparkSession
+from pyspark.sql import functions as F
+
+from fcerr_spark.config.job import Job
+from fcerr_spark.config.secrets import redact
+from fcerr_spark.scoring.pairing import Pairing
+from fcerr_spark.storage.listing import Listing
+from fcerr_spark.version import __version__
+
+_CHANGING = re.compile(
+    r"(?i)\b(current_\w+|now|curdate|getdate|localtimestamp|session_user|rand\w*|uniform|uuid|shuffle|select|over"
+    r"|monotonically_increasing_id|spark_partition_id|reflect|java_method)\b|unix_timestamp\s*\(\s*\)"
+    r"|'(now|today|yesterday|tomorrow)'"
+)
+_SQL_WORDS = "in and or not if case when then else between like cast try_cast mod date int bigint double decimal string"
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:24]
+
+
+def _sql_of(job: Job) -> str:
+    sources = [source for key, source in job.sources.items() if key != "history"]
+    return "\n".join([*(sql for source in sources for sql in source.sql), job.exclude or ""])
+
+
+def meaning_of(job: Job) -> str:
+    """The settings that give the sums their meaning. Where the files lie is not among them."""
+    sources = {key: source.model_dump(exclude={"path"}, exclude_defaults=True) for key, source in job.sources.items()}
+    sources.pop("history", None)
+    keys = {"columns", "frequency", "timezone", "exclude", "log_offset", "log_nonpositive"}
+    kinds = sorted({metric.probabilistic for metric in job.all_metrics})
+    settings = json.dumps([sources, job.model_dump(include=keys, exclude_defaults=True), kinds], ensure_ascii=False)
+    return digest(redact(settings, job.secrets))
+
+
+def blind_spot(job: Job, listings: Mapping[str, Listing | None]) -> str | None:
+    """Why changes cannot be seen, if they cannot."""
+    for key, listing in listings.items():
+        if listing is None and key != "history":
+            return f"changes in `{key}` cannot be seen"
+    sql = _sql_of(job)
+    called = {name.lower() for name in re.findall(r"(\w+)\s*\(", re.sub("'[^']*'", "", sql))}
+    if _CHANGING.search(sql) or any(not hasattr(F, name) for name in called.difference(_SQL_WORDS.split())):
+        return "the job's SQL may give other values from run to run"
+    return None
+
+
+def context_of(spark: SparkSession, job: Job, listings: Mapping[str, Listing | None]) -> str:
+    """What all periods share, as far as it is known before any source is opened."""
+    if blind_spot(job, listings):
+        return uuid.uuid4().hex
+    lookups = {
+        key: [(entry.path, entry.stamp) for entry in listing.entries]
+        for key, listing in listings.items()
+        if listing and key.startswith("attributes")
+    }
+    settings = ("spark.sql.session.timeZone", "spark.sql.ansi.enabled") if _sql_of(job).strip() else ()
+    return digest(lookups, [spark.conf.get(key) for key in settings], __version__)
+
+
+def reading_of(pairing: Pairing) -> str:
+    """How the sources turned out to be typed and spelled. One new file can change that for all."""
+    sides = {key: side for key, side in pairing.sides.items() if key != "history"}
+    types = {key: [side.frame.dtypes, side.time_kind, sorted(side.table.decisions)] for key, side in sides.items()}
+    in_sql = {
+        key: [(name, side.table.types[column]) for name, column in side.table.columns.items() if name in sql]
+        for key, side in sides.items()
+        if (sql := " ".join(side.table.source.sql))
+    }
+    return digest(types, in_sql, pairing.layout.clock, pairing.conventions, pairing.lookup.computed)

@@ -1,0 +1,151 @@
+"""Which periods a run re-scores, and why; and the stop when that would erase history."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from pyspark.sql import SparkSession
+from pyspark.sql import functions as F
+
+from fcerr_spark.config.job import Job
+from fcerr_spark.exceptions import ConfigError, DataError, listed
+from fcerr_spark.incremental.fingerprints import digest, reading_of
+from fcerr_spark.incremental.index import Index, files_by_period, rows_by_period, updated_index
+from fcerr_spark.incremental.periods import Periods, Window, position
+from fcerr_spark.scoring.pairing import Pairing
+from fcerr_spark.scoring.rows import frame_of
+from fcerr_spark.storage.listing import Listing
+from fcerr_spark.storage.state import Commit, StoredPeriod
+
+
+@dataclass(frozen=True)
+class Plan:
+    periods: Periods
+    reasons: dict[str, str]  # for each period to re-score
+    kept: list[str]
+    commit: Commit  # the next one, less its tables
+
+
+@dataclass(frozen=True)
+class Planner:
+    spark: SparkSession
+    pairing: Pairing
+    listings: Mapping[str, Listing | None]
+    window: Window
+    old: Commit | None
+    meaning: str
+    context: str
+    has_needed_sums: bool
+    blind_spot: str | None
+
+    def plan(self) -> Plan:
+        job, old, window = self.pairing.job, self.old, self.window
+        assert job.state
+        periods, reading = Periods.of(self.pairing.layout.clock, job.state.period), reading_of(self.pairing)
+        is_alike = old is not None and (old.meaning, old.reading, old.period) == (self.meaning, reading, periods.length)
+        is_trusted = is_alike and not self.blind_spot and not window.full_refresh
+        indexes = self._indexes(periods, old.files if old and is_trusted else {})
+        now = self._described(periods, indexes, reading)
+        stored = old.periods if old else {}
+
+        # Sums of another meaning cannot be merged with new ones, so no window or date can keep them.
+        meaning = self._sums_meaning(periods)
+        is_mergeable = self.has_needed_sums and all(period.meaning == meaning for period in stored.values())
+        frozen = self._frozen(is_mergeable)
+        reasons = {}
+        for period in sorted({*now, *stored} - frozen, key=position):
+            is_asked = window.full_refresh or (window.is_bounded and is_mergeable and periods.touches(period, window))
+            is_stale = period not in now or period not in stored or now[period] != stored[period]
+            if is_asked or not is_mergeable or (is_stale and not window.is_bounded):
+                reasons[period] = "asked for" if is_asked else self._why(period, is_alike and is_mergeable)
+        if old and not window.full_refresh:
+            self._refuse_shrinking(old, periods, indexes, reasons)
+
+        kept = [period for period in stored if period not in reasons]
+        described = {period: stored[period] for period in kept} | {p: now[p] for p in reasons if p in now}
+        commit = Commit(
+            clock=periods.clock,
+            period=periods.length,
+            meaning=self.meaning,
+            reading=reading,
+            context=self.context,
+            waiting=sorted(p for p in {*now, *described} if described.get(p) != now.get(p)),
+            files=indexes,
+            periods=described,
+        )
+        return Plan(periods, reasons, kept, commit)
+
+    def _indexes(self, periods: Periods, known: Mapping[str, Index]) -> dict[str, Index]:
+        sides = {key: side for key, side in self.pairing.sides.items() if key in ("forecasts", "actuals")}
+        return {
+            key: updated_index(side, self.listings[key], known.get(key, {}), periods) for key, side in sides.items()
+        }
+
+    def _sums_meaning(self, periods: Periods) -> str:
+        return digest(self.meaning, periods, self.pairing.conventions)
+
+    def _described(self, periods: Periods, indexes: Mapping[str, Index], reading: str) -> dict[str, StoredPeriod]:
+        files, ends, meaning = files_by_period(indexes), self._span_ends(periods), self._sums_meaning(periods)
+        described = {}
+        for period, rows in rows_by_period(indexes).items():
+            # New sales close an open step and turn absent rows into zeros, in periods whose files did not change.
+            span = [step if own == period else position(own) < position(period) for step, own in ends]
+            fingerprint = digest(self.context, reading, files[period], span)
+            described[period] = StoredPeriod(fingerprint=fingerprint, meaning=meaning, rows=rows)
+        return described
+
+    def _span_ends(self, periods: Periods) -> list[tuple[int, str]]:
+        observed = self.pairing.observed.get("actuals")
+        if not observed or not observed.has_span:
+            return []
+        ends = [{"step": step} for step in (observed.span.first, observed.span.last_closed)]
+        steps = frame_of(self.spark, ends, "struct<step: bigint>")
+        return [
+            (row[0], row[1]) for row in steps.select("step", periods.of_step(F.col("step")).cast("string")).collect()
+        ]
+
+    def _frozen(self, is_mergeable: bool) -> set[str]:
+        frozen = frozen_periods(self.old, self.pairing.job)
+        if frozen and not is_mergeable:
+            raise ConfigError(
+                f"The frozen periods ({listed(sorted(frozen), 3)}) were scored under other settings, or lack sums that "
+                "the job now needs. Undo the edit; or give a new `state.path`; or remove `freeze_before` and run with "
+                "--full-refresh, which loses what the sources no longer hold."
+            )
+        return frozen
+
+    def _why(self, period: str, is_same_job: bool) -> str:
+        if not self.old:
+            return "first run"
+        if not is_same_job:
+            return "the job or its columns' types changed"
+        if self.old.context != self.context:
+            return self.blind_spot or "attributes, Spark's settings or fcerr-spark's version changed"
+        return "input changed" if period in self.old.periods else "new"
+
+    def _refuse_shrinking(
+        self, old: Commit, periods: Periods, indexes: Mapping[str, Index], chosen: Mapping[str, str]
+    ) -> None:
+        if isinstance(old.period, int) != isinstance(periods.length, int):
+            raise DataError("The times have changed between integers and dates. Start anew with --full-refresh.")
+        before = Periods(periods.clock, old.period)
+        rows = rows_by_period(indexes if before == periods else self._indexes(before, {}))
+        losses = [
+            f"{period} ({key}: {count:,} rows, now {left:,})"
+            for period, stored in sorted(old.periods.items())
+            if period in chosen and not (self.window.is_bounded and before.touches(period, self.window))
+            for key, count in stored.rows.items()
+            if key in indexes and (left := rows.get(period, {}).get(key, 0)) < count
+        ]
+        if losses:
+            raise DataError(
+                f"Re-scoring would erase history: there are fewer rows than before in the period {listed(losses, 5)}. "
+                "Restore the rows; or keep old periods as they are with `state.freeze_before`; "
+                "or accept the loss with --start and --end around the period, or with --full-refresh."
+            )
+
+
+def frozen_periods(commit: Commit | None, job: Job) -> set[str]:
+    if not commit or not job.state or (before := job.state.freeze_before) is None:
+        return set()
+    periods = Periods(commit.clock, commit.period)
+    return {period for period in commit.periods if periods.ends_before(period, before)}
