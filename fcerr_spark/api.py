@@ -8,6 +8,7 @@ from typing import Literal
 
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
+from pyspark.sql.types import NullType, NumericType
 
 from fcerr_spark.config.job import MAX_MODELS
 from fcerr_spark.config.loading import load_job
@@ -22,7 +23,7 @@ from fcerr_spark.outcome import RunResult
 from fcerr_spark.runner import run_job
 from fcerr_spark.scoring.aggregate import accumulate, finish
 from fcerr_spark.scoring.pairs import ACTUAL, FORECAST, LONG, MODEL, WEIGHT, Pairs
-from fcerr_spark.session import own_session
+from fcerr_spark.session import own_session, running_session
 
 LogNonpositive = Literal["infinite", "skip"]
 
@@ -69,18 +70,24 @@ def evaluate(
             )
         return literal_column(matches[0])
 
+    def number(name: str) -> Column:
+        kind = frame.select(column(name)).schema[0].dataType
+        if not isinstance(kind, NumericType | NullType):
+            raise DataError(f"`{name}` holds {kind.simpleString()}, not numbers. Cast it, or let a job read the file.")
+        return finite(column(name))
+
     keys = {f"key_{index}": name for index, name in enumerate(_names(by)) if name != model}
     counts = distinct([*base_counts(has_exclude=False), *counts_of(entries)])
     if clash := {MODEL, *(item.name for item in counts), *(entry.name for entry in entries)} & set(keys.values()):
         raise ConfigError(f"The result has a column `{min(clash)}` of its own. Rename yours, or pass it as `model`.")
     lanes = LONG if model else {f"_{index}": name for index, name in enumerate(models)}
-    forecasts = {FORECAST + suffix: finite(column(name)) for suffix, name in zip(lanes, models, strict=True)}
-    values = {key: column(name) for key, name in keys.items()} | forecasts | {ACTUAL: finite(column(actual))}
+    forecasts = {FORECAST + suffix: number(name) for suffix, name in zip(lanes, models, strict=True)}
+    values = {key: column(name) for key, name in keys.items()} | forecasts | {ACTUAL: number(actual)}
     if model:
         values[MODEL] = column(model)
     if weight:
         is_complete = values[ACTUAL].isNotNull() & F.coalesce(*forecasts.values()).isNotNull()
-        values[WEIGHT] = _checked(finite(column(weight)), is_complete)
+        values[WEIGHT] = _checked(number(weight), is_complete)
     paired = frame.select(*(value.alias(name) for name, value in values.items()))
     pairs = Pairs(paired, _conventions(log_offset, log_nonpositive), lanes)
     sums = accumulate(pairs, [keys], [*counts, *sums_of(entries, bool(weight))])
@@ -104,7 +111,7 @@ def run(
     """Runs a job file, on the given session, else on the active one, else on one that is started and stopped for it."""
     loaded = load_job(job, variables)
     window = Window.of(start, end, full_refresh, has_state=loaded.state is not None)
-    given = spark or SparkSession.getActiveSession()
+    given = spark or running_session()
     with explained(loaded.secrets), nullcontext(given) if given else own_session(loaded) as session:
         result = run_job(session, loaded, window)
         if result.failed_checks:

@@ -23,7 +23,7 @@ from fcerr_spark.report.progress import progress
 from fcerr_spark.report.terminal import plain_console, print_catalogue, print_summary
 from fcerr_spark.report.wording import printable
 from fcerr_spark.runner import run_job
-from fcerr_spark.session import is_submitted, own_session
+from fcerr_spark.session import command_session, is_submitted
 from fcerr_spark.storage.listing import local_bytes
 from fcerr_spark.version import __version__
 
@@ -160,7 +160,7 @@ def _session(job: Job, verbose: bool, is_quiet: bool = False) -> Iterator[SparkS
     level = logging.DEBUG if verbose else logging.ERROR if is_quiet else logging.INFO
     with progress(level, lambda text: redact(text, job.secrets)) as watch, explained(job.secrets):
         log.info("Starting Spark")
-        with own_session(job, verbose, local_bytes(job)) as spark, watch(spark):
+        with command_session(job, verbose, local_bytes(job)) as spark, watch(spark):
             yield spark
 
 

@@ -14,7 +14,7 @@ from fcerr_spark.storage.csv_files import refusal_in
 log = logging.getLogger(__name__)
 
 _UNREADABLE = re.compile(
-    r"(?:while reading file|Could not read footer for file:?|Encountered error while reading|cannot be converted in file)"
+    r"(?:while reading file|Could not read footer for file:?|cannot be converted in file)"
     r"\s+(?:\w+\{path=)?(\S+?)[.;]?(?:\s|$)"
 )
 _HINTS: tuple[tuple[str, type[FcerrError], str], ...] = (

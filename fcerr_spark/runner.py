@@ -10,6 +10,7 @@ from datetime import datetime, timezone
 from pyspark.sql import DataFrame, SparkSession
 
 from fcerr_spark.config.job import Job, comparison_name
+from fcerr_spark.config.secrets import redact
 from fcerr_spark.exceptions import Misread
 from fcerr_spark.failures import explained
 from fcerr_spark.incremental.periods import Window
@@ -24,7 +25,7 @@ from fcerr_spark.scoring.pairing import Pairing
 from fcerr_spark.scoring.rows import rows_of
 from fcerr_spark.scoring.scorer import Scorer
 from fcerr_spark.scoring.survey import Surveyor
-from fcerr_spark.session import SMALL, caches, concurrently, tuned
+from fcerr_spark.session import FEW_ROWS, caches, concurrently, interpreted, is_small, tuned
 from fcerr_spark.storage.destinations import open_results
 from fcerr_spark.storage.listing import Listing, list_source, total_bytes
 from fcerr_spark.storage.results import Results
@@ -33,6 +34,7 @@ from fcerr_spark.storage.state import Store
 
 log = logging.getLogger(__name__)
 PREVIEW_ROWS = 60
+_BYTES_PER_LINE = 20  # to guess the rows of a file that does not say
 
 
 def run_job(spark: SparkSession, job: Job, window: Window) -> RunResult:
@@ -66,7 +68,7 @@ class _Run:
             tidying.callback(results.discard_staged)
             results.refuse_foreign()
 
-            scorer = Scorer(job, lambda: self._open_sources(keep, careful))
+            scorer = Scorer(job, lambda: self._open_sources(keep, careful, tidying))
             update = Update(spark, job, self.store, self.listings, self.window) if self.store else None
             if update:
                 tidying.callback(update.discard)
@@ -77,7 +79,7 @@ class _Run:
             if audit.is_unmatched:
                 scorer.surveyor.refuse_unmatched()
 
-            tables = scorer.tables(layout, tally.sums, audit.models, self._window_end(scorer, audit))
+            tables = scorer.tables(layout, tally.sums, *self._for_windows(scorer, audit))
             tables["audit"] = audit.table(spark, layout, datetime.now(timezone.utc))
             previews = {name: rows_of(keep(tables[name]), PREVIEW_ROWS, job.timezone) for name in self._previewed()}
             verdicts = [judge(n, check, tables[check.table], job.timezone) for n, check in enumerate(job.checks)]
@@ -85,7 +87,7 @@ class _Run:
 
             self._publish(results, tables, update)
             return RunResult(
-                tables={name: results.place_of(name) for name in job.table_names},
+                tables={name: redact(results.place_of(name), job.secrets) for name in job.table_names},
                 scores=scores_in(job, audit),
                 previews=previews,
                 notes=notes_on(job, audit),
@@ -100,22 +102,24 @@ class _Run:
         if self.store:
             self.store.refuse_overlap(listings)
 
-    def _open_sources(self, keep: Keep, careful: bool) -> Surveyor:
+    def _open_sources(self, keep: Keep, careful: bool, until_done: ExitStack) -> Surveyor:
         log.info("Reading %s", ", ".join(self.listings))
-        inputs = {
-            key: prepare(open_source(self.spark, self.job, key, listing, careful), self.job)
-            for key, listing in self.listings.items()
-        }
+        opened = [open_source(self.spark, self.job, key, listing, careful) for key, listing in self.listings.items()]
         size = total_bytes(self.listings.values())
-        surveyor = Surveyor(Pairing(self.job, inputs, keep), is_small=size is not None and size < SMALL)
+        if is_small(size) and sum(table.rows or (size or 0) // _BYTES_PER_LINE for table in opened) < FEW_ROWS:
+            until_done.enter_context(interpreted(self.spark))
+        inputs = {table.key: prepare(table, self.job) for table in opened}
+        surveyor = Surveyor(Pairing(self.job, inputs, keep), is_small(size))
         log.info("Scoring")
         return surveyor
 
-    def _window_end(self, scorer: Scorer, audit: Audit) -> int | None:
+    def _for_windows(self, scorer: Scorer, audit: Audit) -> tuple[list[str | None], int | None]:
+        """The models, and the step at which `last` ends."""
         if not any(group.last for group in self.job.groups.values()):
-            return None
-        # After --start or --end, stored sums may lag behind the sources.
-        return scorer.newest_complete_step() if self.window.is_bounded else audit.last_scored_step
+            return [], None
+        if self.window.is_bounded:  # stored sums may lag behind the sources
+            return scorer.whole.models, scorer.newest_complete_step()
+        return audit.models, audit.last_scored_step
 
     def _previewed(self) -> list[str]:
         """The tables with a row per model that say something else than the pooled scores do."""

@@ -1,26 +1,27 @@
 """Spark sessions: one of our own that suits the machine, and settings for a run that leave no trace on a caller's."""
 
-import logging
 import os
+import re
 import sys
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from pathlib import Path
-from typing import IO, TypeVar
+from typing import TypeVar
 
 from pyspark import SparkConf, SparkContext
+from pyspark.errors import PySparkRuntimeError
 from pyspark.sql import DataFrame, SparkSession
 
 from fcerr_spark.config.job import Job
 from fcerr_spark.exceptions import FcerrError
+from fcerr_spark.local_jvm import class_archive, has_own_defaults, local_settings
 
-log = logging.getLogger(__name__)
 Item = TypeVar("Item")
 
 MB = 2**20
-SMALL = 8 * MB  # of input files; below it, planning and compiling cost more than the work
+_SMALL = 8 * MB  # of input files; below it, planning and compiling cost more than the work
+FEW_ROWS = 50_000
 _BYTES_PER_PARTITION = 16 * MB  # of compressed input, for each shuffle partition
 _CONCURRENT_WRITES = 4
 
@@ -39,38 +40,26 @@ _FOR_A_RUN = {
 }
 
 
+def is_small(input_bytes: int | None) -> bool:
+    return input_bytes is not None and input_bytes < _SMALL
+
+
 def is_submitted() -> bool:
     return "PYSPARK_GATEWAY_PORT" in os.environ
 
 
+def running_session() -> SparkSession | None:
+    """This thread's session, or else the program's."""
+    try:
+        return SparkSession.active()
+    except PySparkRuntimeError:
+        return None
+
+
 @contextmanager
-def own_session(job: Job, verbose: bool = False, input_bytes: int | None = None) -> Iterator[SparkSession]:
-    settings = {"spark.app.name": f"fcerr {job.file.stem}", "spark.log.level": "WARN" if verbose else "OFF"}
-    settings["spark.python.sql.dataFrameDebugging.enabled"] = "false"
-    if "SPARK_REMOTE" in os.environ or "spark.remote" in job.spark:
-        settings = dict(job.spark)
-    elif is_submitted():
-        SparkContext._ensure_initialized()  # only then does SparkConf hold what spark-submit was given
-        given = SparkConf()
-        settings = {key: value for key, value in (settings | job.spark).items() if not given.contains(key)}
-    else:
-        settings |= ({} if _is_configured() else _for_this_machine(input_bytes)) | job.spark
-    builder = SparkSession.builder
-    for key, value in settings.items():
-        builder = builder.config(key, value)
-    with tempfile.TemporaryFile("w+", errors="replace") as noise:
-        try:
-            with _inherited_stderr(None if verbose else noise):
-                spark = builder.getOrCreate()
-        except Exception as error:
-            noise.seek(0)
-            said = [
-                line for line in noise.read().splitlines() if line.strip() and not line.startswith(("\t", "WARNING"))
-            ]
-            reason = said[-1] if said else str(error).splitlines()[0]
-            raise FcerrError(
-                f"Spark did not start: {reason} (It needs Java 17 or newer; check `spark:` too.)"
-            ) from None
+def own_session(job: Job) -> Iterator[SparkSession]:
+    """For a program that goes on afterwards."""
+    spark = _started(job, verbose=False, input_bytes=None, java_options=[])
     try:
         yield spark
     finally:
@@ -78,47 +67,64 @@ def own_session(job: Job, verbose: bool = False, input_bytes: int | None = None)
             spark.stop()
 
 
-def _is_configured() -> bool:
-    """Whether this machine's Spark has defaults of its own, as on a cluster's edge node."""
-    folder = os.environ.get("SPARK_CONF_DIR") or os.path.join(os.environ.get("SPARK_HOME", "/nonexistent"), "conf")
-    return "PYSPARK_SUBMIT_ARGS" in os.environ or Path(folder, "spark-defaults.conf").exists()
+@contextmanager
+def command_session(job: Job, verbose: bool, input_bytes: int | None) -> Iterator[SparkSession]:
+    """For a command. A local JVM is not waited for: it stops its session when the command ends."""
+    if _is_local(job):
+        with class_archive() as options:
+            yield _started(job, verbose, input_bytes, options)
+        return
+    with _started(job, verbose, input_bytes, []) as spark:
+        yield spark
 
 
-def _for_this_machine(input_bytes: int | None) -> dict[str, str]:
-    java = ["-XX:+UseParallelGC", "-XX:-DontCompileHugeMethods", "-Duser.timezone=UTC"]
-    if input_bytes is not None and input_bytes < SMALL:
-        java.append("-XX:TieredStopAtLevel=1")  # the optimising compiler would not pay for itself
-    return {
-        "spark.driver.memory": f"{max(_memory_bytes() // 2 // MB, 1024)}m",
-        "spark.driver.defaultJavaOptions": " ".join(java),
-        "spark.driver.host": "127.0.0.1",
-        "spark.ui.enabled": "false",
-        "spark.ui.showConsoleProgress": "false",
-    }
+def _is_remote(job: Job) -> bool:
+    return "SPARK_REMOTE" in os.environ or "spark.remote" in job.spark
 
 
-def _memory_bytes() -> int:
-    memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") if hasattr(os, "sysconf") else 4096 * MB
-    for limit in ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"):
-        with suppress(OSError, ValueError):
-            memory = min(memory, int(Path(limit).read_text()))
-    return memory
+def _is_local(job: Job) -> bool:
+    is_elsewhere = not re.fullmatch(r"local(\[.*\])?", job.spark.get("spark.master", "local"))
+    return not (is_elsewhere or _is_remote(job) or is_submitted() or has_own_defaults())
+
+
+def _started(job: Job, verbose: bool, input_bytes: int | None, java_options: list[str]) -> SparkSession:
+    settings = {"spark.app.name": f"fcerr {job.file.stem}", "spark.log.level": "WARN" if verbose else "OFF"}
+    settings["spark.python.sql.dataFrameDebugging.enabled"] = "false"
+    if _is_local(job):
+        settings |= local_settings(job.spark, is_small(input_bytes), java_options)
+    settings = job.spark if _is_remote(job) else settings | job.spark
+    if is_submitted():
+        SparkContext._ensure_initialized()  # only then does SparkConf hold what spark-submit was given
+        given = SparkConf()
+        settings = {key: value for key, value in settings.items() if not given.contains(key)}
+    builder = SparkSession.builder
+    for key, value in settings.items():
+        builder = builder.config(key, value)
+    with tempfile.TemporaryFile("w+", errors="replace") as noise:
+        try:
+            with _inherited_output(2 if verbose else noise.fileno()):
+                return builder.getOrCreate()
+        except Exception as error:
+            noise.seek(0)
+            said = [line.strip() for line in noise if line.strip() and not re.match(r"\t|WARN|Using|Picked", line)]
+            reason = " ".join(said[:2]) or str(error).splitlines()[0]
+            raise FcerrError(f"Spark did not start: {reason} (It needs Java 17+; check `spark:` too.)") from None
 
 
 @contextmanager
-def _inherited_stderr(file: IO[str] | None) -> Iterator[None]:
-    """A JVM that is started meanwhile writes to this file for as long as it lives."""
-    if file is None:
-        yield
-        return
+def _inherited_output(descriptor: int) -> Iterator[None]:
+    """A JVM that is started meanwhile writes there for as long as it lives, and never to our stdout."""
+    sys.stdout.flush()
     sys.stderr.flush()
-    original = os.dup(2)
-    os.dup2(file.fileno(), 2)
+    originals = {stream: os.dup(stream) for stream in (1, 2)}
     try:
+        for stream in originals:
+            os.dup2(descriptor, stream)
         yield
     finally:
-        os.dup2(original, 2)
-        os.close(original)
+        for stream, original in originals.items():
+            os.dup2(original, stream)
+            os.close(original)
 
 
 @contextmanager
@@ -133,6 +139,20 @@ def tuned(spark: SparkSession, input_bytes: int | None) -> Iterator[None]:
             # A cluster may still be growing, so it never gets fewer than Spark's default.
             partitions = max(cores if is_local else max(2 * cores, 200), input_bytes // _BYTES_PER_PARTITION)
             settings["spark.sql.shuffle.partitions"] = str(min(partitions, 50_000))
+    with _unless_set(spark, settings):
+        yield
+
+
+@contextmanager
+def interpreted(spark: SparkSession) -> Iterator[None]:
+    """For a few rows, generating and compiling code takes longer than interpreting the expressions."""
+    settings = {"codegen.wholeStage": "false", "codegen.factoryMode": "NO_CODEGEN", "adaptive.enabled": "false"}
+    with _unless_set(spark, {f"spark.sql.{key}": value for key, value in settings.items()}):
+        yield
+
+
+@contextmanager
+def _unless_set(spark: SparkSession, settings: Mapping[str, str]) -> Iterator[None]:
     changed = []
     try:
         for key, value in settings.items():

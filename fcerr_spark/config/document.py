@@ -84,15 +84,19 @@ def read_document(path: Path, variables: Mapping[str, object]) -> Document:
             content = file.read(MAX_BYTES + 1)
         if len(content) > MAX_BYTES:
             raise ConfigError(f"{path} is larger than {MAX_BYTES:,} bytes, so it is hardly a job file.")
+        for token in yaml.scan(content):
+            if isinstance(token, yaml.TagToken) and token.start_mark:  # YAML would read `! closed` as `closed`
+                raise ConfigError(f"{path}:{token.start_mark.line + 1}: put a value that starts with `!` in quotes.")
         root = yaml.compose(content, Loader=yaml.BaseLoader)
     except OSError as error:
         raise ConfigError(f"Cannot read the job file {path}: {error.strerror}.") from None
     except yaml.MarkedYAMLError as error:
         # PyYAML's own message quotes the line, which may hold a password.
         line = error.problem_mark.line + 1 if error.problem_mark else 1
+        problem = re.sub(r" '[^'<]{3,}'", "", error.problem or "")
         raise ConfigError(
-            f"{path}:{line}: not valid YAML: {error.problem}. Indent with spaces, put a plain space after each colon, "
-            'and quote values that hold `:`, `#` or braces, such as "${var.x}" inside {…} or […].'
+            f"{path}:{line}: not valid YAML: {problem}. Indent with spaces, put a plain space after each colon, "
+            'and quote values that hold `:`, `#`, `*` or braces, such as "${var.x}" inside {…} or […].'
         ) from None
     except (yaml.YAMLError, RecursionError):
         raise ConfigError(f"{path} is not YAML text. Save it as UTF-8.") from None

@@ -30,7 +30,7 @@ def load_job(path: str | os.PathLike[str], variables: Mapping[str, object] | Non
         job = Job.model_validate(document.data)
         problems += broken_rules(job)
     except ValidationError as error:
-        told = {place for place, _ in problems}
+        told = {place for place, message in problems if message.startswith("${")}  # unset variables
         found = [(tuple(detail["loc"]), _explain(detail)) for detail in error.errors()]
         problems += [problem for problem in found if problem[0] not in told]
         problems += _rules_of_the_rest(document.data, found)

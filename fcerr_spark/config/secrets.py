@@ -8,7 +8,12 @@ from urllib.parse import unquote
 from fcerr_spark.config.document import Document
 
 _SECRET_WORD = r"password|passwd|pwd|passphrase|secret|token|credential|(?:access|account|api|private)[._-]?key"
-_INSIDE_TEXT = re.compile(rf"(?:{_SECRET_WORD})\w*=([^&;]+)|://[^/:@\s]+:([^/\s]+)@|:thin:[^/@]+/([^@]+)@", re.I)
+_INSIDE_TEXT = re.compile(rf"(?:{_SECRET_WORD})\w*=([^&]+)|://[^/:@\s]+:([^/\s]+)@|:thin:[^/@]+/([^@]+)@", re.I)
+
+
+def is_for_access(option: str) -> bool:
+    """Whether an option says how to reach a source, and not how to read it."""
+    return re.search(f"{_SECRET_WORD}|^url$|^user$", option, re.I) is not None
 
 
 def find_secrets(document: Document) -> dict[str, str]:
@@ -33,7 +38,8 @@ def _written(data: Any, key: str = "", in_settings: bool = False) -> Iterator[st
         yield data
     elif in_settings or key in ("path", "url"):
         for found in _INSIDE_TEXT.findall(data):
-            yield from ("".join(found), unquote("".join(found)))
+            secret = "".join(found)  # some URLs end a value at a semicolon, and some do not
+            yield from (secret, unquote(secret), secret.partition(";")[0])
 
 
 def redact(text: str, secrets: Mapping[str, str]) -> str:

@@ -10,7 +10,7 @@ from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
 from fcerr_spark.config.job import Job
-from fcerr_spark.config.secrets import redact
+from fcerr_spark.config.secrets import is_for_access
 from fcerr_spark.scoring.pairing import Pairing
 from fcerr_spark.storage.listing import Listing
 from fcerr_spark.version import __version__
@@ -34,12 +34,21 @@ def _sql_of(job: Job) -> str:
 
 def meaning_of(job: Job) -> str:
     """The settings that give the sums their meaning. Where the files lie is not among them."""
-    sources = {key: source.model_dump(exclude={"path"}, exclude_defaults=True) for key, source in job.sources.items()}
-    sources.pop("history", None)
-    keys = {"columns", "frequency", "timezone", "exclude", "log_offset", "log_nonpositive"}
+    sources = {
+        key: source.model_dump(exclude={"path": True, "options": set(filter(is_for_access, source.options))})
+        for key, source in job.sources.items()
+        if key != "history"
+    }
+    settings = job.model_dump(include={"frequency", "timezone", "exclude", "log_offset", "log_nonpositive"})
     kinds = sorted({metric.probabilistic for metric in job.all_metrics})
-    settings = json.dumps([sources, job.model_dump(include=keys, exclude_defaults=True), kinds], ensure_ascii=False)
-    return digest(redact(settings, job.secrets))
+    # Only what is given counts, so that a release that adds a key does not orphan frozen periods.
+    return digest(
+        *map(_given, (*sources.values(), settings, job.columns.model_dump(exclude={"levels"}))), list(sources), kinds
+    )
+
+
+def _given(settings: Mapping[str, object]) -> dict[str, object]:
+    return {key: value for key, value in settings.items() if value}
 
 
 def blind_spot(job: Job, listings: Mapping[str, Listing | None]) -> str | None:
@@ -64,7 +73,7 @@ def context_of(spark: SparkSession, job: Job, listings: Mapping[str, Listing | N
         if listing and key.startswith("attributes")
     }
     settings = ("spark.sql.session.timeZone", "spark.sql.ansi.enabled") if _sql_of(job).strip() else ()
-    return digest(lookups, [spark.conf.get(key) for key in settings], __version__)
+    return digest(lookups, job.columns.levels, [spark.conf.get(key) for key in settings], __version__)
 
 
 def reading_of(pairing: Pairing) -> str:

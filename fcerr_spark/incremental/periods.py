@@ -77,8 +77,14 @@ class Periods:
         return F.expr(f"{PERIOD} IN ({', '.join(literals)})" if literals else "false")
 
     def touches(self, period: str, window: Window) -> bool:
-        is_late_enough = window.start is None or not self.ends_before(period, window.start)
+        is_late_enough = window.start is None or not self.ends_before(period, self._step_start(window.start))
         return is_late_enough and (window.end is None or position(period) < self._checked(window.end))
+
+    def _step_start(self, time: Time) -> Time:
+        """A step belongs to the period in which it starts."""
+        if isinstance(time, date) and self.clock.frequency in MONTHS_IN:
+            return date(time.year, time.month - (time.month - 1) % MONTHS_IN[self.clock.frequency], 1)
+        return time - timedelta(time.weekday()) if isinstance(time, date) and self.clock.frequency == "week" else time
 
     def ends_before(self, period: str, time: Time) -> bool:
         start = parse_time(period)

@@ -42,7 +42,7 @@ class Planner:
         assert job.state
         periods, reading = Periods.of(self.pairing.layout.clock, job.state.period), reading_of(self.pairing)
         is_alike = old is not None and (old.meaning, old.reading, old.period) == (self.meaning, reading, periods.length)
-        is_trusted = is_alike and not self.blind_spot and not window.full_refresh
+        is_trusted = is_alike and old is not None and old.context == self.context and not window.full_refresh
         indexes = self._indexes(periods, old.files if old and is_trusted else {})
         now = self._described(periods, indexes, reading)
         stored = old.periods if old else {}
@@ -108,7 +108,8 @@ class Planner:
         if frozen and not is_mergeable:
             raise ConfigError(
                 f"The frozen periods ({listed(sorted(frozen), 3)}) were scored under other settings, or lack sums that "
-                "the job now needs. Undo the edit; or give a new `state.path`; or remove `freeze_before` and run with "
+                "the job now needs. Undo the edit, or list the earlier quantile levels in `columns.levels`; "
+                "or give a new `state.path`; or remove `freeze_before` and run with "
                 "--full-refresh, which loses what the sources no longer hold."
             )
         return frozen

@@ -14,6 +14,7 @@ from fcerr_spark.incremental.periods import Periods, Window
 from fcerr_spark.incremental.plan import Plan, Planner, frozen_periods
 from fcerr_spark.scoring.aggregate import Sums, merges_of
 from fcerr_spark.scoring.audit import Tally
+from fcerr_spark.scoring.joins import in_common_types
 from fcerr_spark.scoring.layout import Layout
 from fcerr_spark.scoring.pairing import everything
 from fcerr_spark.scoring.pairs import MODEL, PERIOD, STEP
@@ -91,8 +92,9 @@ class Update:
         if old and plan.kept:
             kept = self._tables(self._as_tally(self.store.read(old)), plan.periods, tables["audit"].columns)
             for name, table in tables.items():
-                alike = (F.col(column.name).cast(column.dataType) for column in table.schema)
-                tables[name] = table.union(kept[name].where(plan.periods.among(plan.kept)).select(*alike))
+                earlier = kept[name].where(plan.periods.among(plan.kept)).select(*table.columns)
+                table, earlier = in_common_types(table, earlier, table.columns)
+                tables[name] = table.union(earlier)
         commit.snapshot, commit.tables = self.store.new_snapshot(), schemas_of(tables)
         self.commit, self.is_pending = commit, True
         concurrently(lambda name: self.store.write_table(commit.snapshot, name, tables[name]), tables)

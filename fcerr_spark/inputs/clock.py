@@ -87,7 +87,7 @@ class Clock:
         """The first date of the day, week, month, quarter or year in which the step starts."""
         if self.kind == "integer":
             raise DataError(
-                f"`{unit}` needs dates, but the times are integers. If they spell dates, give the source's `time_format`."
+                f"`{unit}` needs dates, but the times are integers. If they spell dates, give a `time_format`."
             )
         day = as_time(self._day(self._start(step), self.kind), "date")
         return day if unit == "day" else F.trunc(day, unit)

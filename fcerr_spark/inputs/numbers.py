@@ -1,7 +1,7 @@
 """Numbers, however they are typed or spelled."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from pyspark.sql import Column
 from pyspark.sql import functions as F
@@ -15,6 +15,7 @@ from fcerr_spark.inputs.table import Input, whole
 MISSING = r"|[-–—.?]|--|#?n[./]?a\.?|<na>|\(?null\)?|none|nil|missing|\\N|[+-]?(?:nan|inf|infinity|∞)|#[a-z/0]+[!?]"
 _GAPS = " \u00a0\u202f\u2009'’"
 _PLAIN = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:e[+-]?[0-9]+)?"
+_OVERFLOWING = r"[+-]?[0-9.,]+e\+?[0-9]{3,}"  # infinite as a double, and so missing
 _UNSURE = r"[+−-]?[1-9][0-9]{0,2}[.,][0-9]{3}"  # 1,200
 
 
@@ -41,19 +42,19 @@ def _proven_marks(texts: Sequence[str]) -> set[str]:
     return {marks[0] for marks in possible if len(marks) == 1}
 
 
-def _doubts_points(table: Input) -> bool:
-    """Whether 1.200 may well be twelve hundred in this source."""
+def doubts_points(table: Input, columns: Iterable[str]) -> bool:
+    """Whether 1.200 may well be twelve hundred in these columns of numbers."""
     with_commas = (texts for texts in table.sample.values() if any("," in text for text in texts))
     if any("," in _proven_marks(texts) for texts in with_commas):
         return True
-    return table.has_semicolons and not any("." in _proven_marks(texts) for texts in table.sample.values())
+    return table.has_semicolons and not any("." in _proven_marks(table.sample[column]) for column in columns)
 
 
 def read_numbers(table: Input, columns: Sequence[str]) -> list[Reading]:
     """Doubles, with missing as null. Text is read as its first rows suggest; a later misfit raises `Misread`."""
     texts = {column: table.sample[column] for column in columns if table.is_text(column)}
+    doubts = bool(texts) and doubts_points(table, texts)
     if texts and not table.source.decimal:
-        doubts = _doubts_points(table)
         unsettled = [
             column
             for column, sample in texts.items()
@@ -61,7 +62,9 @@ def read_numbers(table: Input, columns: Sequence[str]) -> list[Reading]:
         ]
         if unsettled:
             texts |= table.witnesses(unsettled, NUMBER_PATTERNS)
-    return [spelled_numbers(table, name, texts[name]) if name in texts else _typed(table, name) for name in columns]
+    return [
+        spelled_numbers(table, name, texts[name], doubts) if name in texts else _typed(table, name) for name in columns
+    ]
 
 
 def _typed(table: Input, column: str) -> Reading:
@@ -71,11 +74,11 @@ def _typed(table: Input, column: str) -> Reading:
     return Reading(column, finite(F.col(column)))
 
 
-def spelled_numbers(table: Input, column: str, texts: Sequence[str]) -> Reading:
+def spelled_numbers(table: Input, column: str, texts: Sequence[str], doubts: bool) -> Reading:
     text, stated = F.trim(column), table.source.decimal
     marks = {stated} if stated else _proven_marks(texts)
     if not marks:
-        unsure = [cell for cell in texts if fits(_UNSURE, cell) and ("," in cell or _doubts_points(table))]
+        unsure = [cell for cell in texts if fits(_UNSURE, cell) and ("," in cell or doubts)]
         if unsure:
             raise _ambiguous(unsure[0], f"{table.label}, column `{table.name_of(column)}`")
         marks = {"."}
@@ -99,7 +102,7 @@ def spelled_numbers(table: Input, column: str, texts: Sequence[str]) -> Reading:
         )
 
     def is_faulty(number: Column) -> Column:
-        return number.isNull() & ~text.rlike(whole(MISSING))
+        return number.isNull() & ~text.rlike(whole(f"{MISSING}|{_OVERFLOWING}"))
 
     return Reading(column, finite(value), is_faulty, complaint)
 

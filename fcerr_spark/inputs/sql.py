@@ -10,15 +10,17 @@ from pyspark.sql import functions as F
 
 from fcerr_spark.exceptions import ConfigError, DataError, did_you_mean, listed
 from fcerr_spark.inputs.clock import as_time
-from fcerr_spark.inputs.numbers import MISSING, NUMBER_PATTERNS, fits, is_number, spelled_numbers
+from fcerr_spark.inputs.numbers import MISSING, NUMBER_PATTERNS, doubts_points, fits, is_number, spelled_numbers
 from fcerr_spark.inputs.table import Input
 from fcerr_spark.inputs.times import TIME_PATTERNS, is_date, read_time, spelled_times
 
 _TOKEN = re.compile(r"""'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*"|`((?:``|[^`])+)`|(?<![\w.])([^\W\d]\w*)\b(?!\s*\()""")
-_TEXT_FUNCTION = r"(?:to_\w+|\w*trim|substr\w*|regexp\w*|split\w*|replace|translate|left|right|[lr]pad|length|unix_\w+)"
+_TEXT_FUNCTION = r"(?:to_\w+|\w*trim|substr\w*|regexp\w*|split\w*|replace|translate|left|right|[lr]pad|length|unix_\w+"
+_TEXT_FUNCTION += r"|lower|upper|startswith|endswith|contains|string)"
 _WHOLE, _PADDED, _TRUTH = r"[+-]?[0-9]{1,18}", r"[+-]?0[0-9].*|[0-9]{19,}", "true|false"
-_SORTABLE_DATE = "[0-9]{4}-[0-9]{2}-[0-9]{2}.*"  # needs no help: Spark casts it, and it sorts rightly as text
-_PATTERNS = [*NUMBER_PATTERNS, *TIME_PATTERNS, _WHOLE, _PADDED, _TRUTH, _SORTABLE_DATE]
+_ISO_DATE = "[0-9]{4}-[0-9]{2}-[0-9]{2}"  # needs no help: Spark casts it, and it sorts rightly as text
+_HAS_DIGITS = ".*[0-9].*"
+_PATTERNS = [*NUMBER_PATTERNS, *TIME_PATTERNS, _WHOLE, _PADDED, _TRUTH, _ISO_DATE, _HAS_DIGITS]
 _ROW = "_fcerr_row"
 
 
@@ -36,45 +38,56 @@ def typed_columns(table: Input, names: Iterable[str], sql: str, zone: str, times
     time_columns = [table.find(name) for name in times]
     unsettled = {}
     for name, column in found.items():
-        word = rf"`?{re.escape(name)}`?(?!\w)"
-        if not table.is_text(column) or re.search(rf"(?i){_TEXT_FUNCTION}\s*\(\s*{word}|{word}\s+(not\s+)?.?like", sql):
+        if not table.is_text(column) or _is_used_as_text(name, sql):
             continue
         if column in time_columns and table.source.time_format:
             reading, kind = read_time(table, column, zone)
             values[name] = as_time(reading.value, kind)
         elif column in table.untyped or column in time_columns:
-            is_quoted = bool(re.search(rf"(?i)(?<!\w){word}\s*(==?|!=|<>|<=>|(not\s+)?in\s*\()\s*['\"]", sql))
-            sample = [text for text in table.sample[column] if not fits(MISSING, text)]
-            if _spells(sample) != "text" and (not is_quoted or (sample and all(map(is_date, sample)))):
+            # The first rows can show that a column is text, but not that all its times are written alike.
+            is_text = _spells(table.sample[column], column in time_columns) == "text"
+            if not is_text or (column in time_columns and column in table.untyped):
                 unsettled[name] = column
     if unsettled:
         texts = table.witnesses(list(dict.fromkeys(unsettled.values())), _PATTERNS)
-        values |= {name: _typed(table, column, texts[column], zone) for name, column in unsettled.items()}
+        values |= {name: _typed(table, own, texts[own], own in time_columns, zone) for name, own in unsettled.items()}
     return values
 
 
-def _spells(texts: Sequence[str]) -> str:
-    if not texts:
-        return "nothing"
-    if all(is_number(text) and not fits(_PADDED, text) for text in texts):
-        return "number"
-    if any(is_date(text) and not fits(_SORTABLE_DATE, text) for text in texts):
-        return "date"
-    return "truth" if all(fits(_TRUTH, text) for text in texts) else "text"
+def _is_used_as_text(name: str, sql: str) -> bool:
+    word = rf"(?<!\w)`?{re.escape(name)}`?(?!\w)"
+    uses = (
+        rf"{_TEXT_FUNCTION}\s*\(\s*{word}",
+        rf"concat\w*\s*\(([^()]*,)?\s*{word}\s*[,)]",
+        rf"\|\|\s*{word}|{word}\s*(\|\||as\s+string|(not\s+)?.?like)",
+        rf"{word}\s*(==?|!=|<>|<=>|(not\s+)?in\s*\()\s*['\"](?!{_ISO_DATE})",
+    )
+    return re.search("|".join(uses), sql, re.IGNORECASE) is not None
 
 
-def _typed(table: Input, column: str, texts: Sequence[str], zone: str) -> Column:
+def _spells(texts: Sequence[str], is_time: bool) -> str:
     present = [text for text in texts if not fits(MISSING, text)]
-    spelled = _spells(present)
-    if spelled == "number" and all(fits(_WHOLE, text) for text in present):
-        spelled = "long"
-    table.decisions.add(f"{table.name_of(column)}: {spelled} in SQL")
+    if not present:
+        return "nothing"
+    if all(is_number(text) and not fits(_PADDED, text) for text in present):
+        return "long" if all(fits(_WHOLE, text) for text in present) else "number"
+    dates = [text for text in present if is_date(text)]
+    if (is_time or dates == present) and not all(fits(_ISO_DATE, text) for text in dates):
+        return "date"
+    return "boolean" if all(fits(_TRUTH, text) for text in present) else "text"
+
+
+def _typed(table: Input, column: str, texts: Sequence[str], is_time: bool, zone: str) -> Column:
+    spelled, name = _spells(texts, is_time), table.name_of(column)
+    table.decisions.add(f"{name}: {spelled} in SQL")
     if spelled == "number":
-        return spelled_numbers(table, column, texts).value
+        return spelled_numbers(table, column, texts, doubts_points(table, [column])).value
     if spelled == "date":
-        return as_time(*spelled_times(table, column, present, zone))
-    sql_type = {"long": "long", "truth": "boolean"}.get(spelled)
-    return F.expr(f"try_cast({column} as {sql_type})") if sql_type else F.col(column)
+        # A label such as Total becomes null, for a `where` to leave out. A date must not go that way unseen.
+        if unread := [text for text in texts if fits(_HAS_DIGITS, text) and not is_date(text)]:
+            raise DataError(f"{table.label}, column `{name}`: cannot read '{unread[0]}' as a time. Correct it.")
+        return as_time(*spelled_times(table, column, texts, zone))
+    return F.expr(f"try_cast({column} as {spelled})") if spelled in ("long", "boolean") else F.col(column)
 
 
 def with_sql(frame: DataFrame, values: Mapping[str, Column], sql: str, name: str | None) -> DataFrame:

@@ -97,6 +97,11 @@ def path_of(uri: Column) -> Column:
     return F.regexp_replace(F.url_decode(F.replace(uri, F.lit("+"), F.lit("%2B"))), "^file:/+", "/")
 
 
+def with_columns(frame: DataFrame, columns: dict[str, Column]) -> DataFrame:
+    """Spark Connect refuses an empty `withColumns`."""
+    return frame.withColumns(columns) if columns else frame
+
+
 def whole(pattern: str) -> str:
     """A regular expression for all of a text, in any letter case. Patterns here mean the same in Python and Java."""
     return f"(?i)^(?:{pattern})$"

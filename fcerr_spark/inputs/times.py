@@ -19,7 +19,7 @@ _PARTS = {
     "Y": "([0-9]{4})",
     "M": "(0?[1-9]|1[0-2])",
     "D": "(0?[1-9]|[12][0-9]|3[01])",
-    "N": f"({'|'.join(_MONTH_NAMES)})[a-z]*[.]?",
+    "N": f"({'|'.join(_MONTH_NAMES)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?[.]?",
     "Q": "([1-4])",
 }
 _CLOCK = "(?:t|,? +)([0-9]{1,2}:[0-9]{2}(?::[0-9]{2}(?:[.][0-9]+)?)?)(?:[ \u202f]?([ap]m))?"
@@ -44,7 +44,7 @@ class Spelling:
         order = re.findall("[YMDNQ]", self.template)
         parts = {part: F.regexp_extract(text, whole(self.pattern), index + 1) for index, part in enumerate(order)}
         if "N" in parts:
-            parts["M"] = F.array_position(F.array(*map(F.lit, _MONTH_NAMES)), F.lower(parts["N"]))
+            parts["M"] = F.call_function("array_position", F.array(*map(F.lit, _MONTH_NAMES)), F.lower(parts["N"]))
         if "Q" in parts:
             parts["M"] = parts["Q"].cast("int") * 3 - 2
         date = F.concat_ws("-", parts["Y"], parts["M"].cast("string"), parts.get("D", F.lit("1")))

@@ -90,7 +90,7 @@ METRICS = (
            (SQ_GAP, SQ_OFFSET_PE), root_mean, best=None, shown_as="percent"),
     Metric("best_multiplier", "c = Σr / Σr², r = f / y", "The factor on all forecasts that minimises RMSPE.",
            (RATIO, SQ_RATIO), divide, best="one", shown_as="factor"),
-    Metric("rescaled_rmspe", "rmspe of c·f", "RMSPE after the best multiplier; fitted in sample, so at its most hopeful.",
+    Metric("rescaled_rmspe", "rmspe of c·f", "RMSPE after the best multiplier; fitted in sample, so hopeful.",
            (SQ_RATIO, PE, SQ_PE, PERCENT.weight), _rescaled_rmspe, shown_as="percent", is_mean=False),
 )
 # fmt: on

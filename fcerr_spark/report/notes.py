@@ -63,4 +63,4 @@ def _unmatched_lookups(job: Job, rows: Sequence[Row]) -> Iterator[str]:
         found = f"n_found_{index}"
         lacking = total - sum(row[found if found in row else "n_rows"] for row in rows)
         if lacking:
-            yield f"{share(lacking / total)} of the forecasts have no row in attributes[{index}], so its columns are null there."
+            yield f"attributes[{index}] has no row for {share(lacking / total)} of the forecasts, which get nulls."

@@ -10,7 +10,7 @@ from rich.table import Table
 from fcerr_spark.exceptions import listed
 from fcerr_spark.metrics.sums import Metric
 from fcerr_spark.outcome import RunResult
-from fcerr_spark.report.wording import cell, printable
+from fcerr_spark.report.wording import cell, printable, says_nothing
 from fcerr_spark.scoring.pairs import MODEL
 from fcerr_spark.scoring.rows import Row
 
@@ -40,7 +40,7 @@ def _grid(title: str, header: Sequence[str], rows: Iterable[Sequence[str]], text
 
 def _table(title: str, rows: list[Row]) -> Table:
     """A few models go across, so that many metrics fit; many models go down, with the first metrics."""
-    columns = [name for name in rows[0] if not (name.startswith("n_") and _says_nothing(name, rows))]
+    columns = [name for name in rows[0] if not says_nothing(name, rows)]
     if "baseline_value" not in columns and len(rows) <= _MOST_MODEL_COLUMNS:
         lines = ([name, *(cell(name, row) for row in rows)] for name in columns if name != MODEL)
         return _grid(title, ["", *(cell(MODEL, row) for row in rows)], lines, 1)
@@ -49,10 +49,6 @@ def _table(title: str, rows: list[Row]) -> Table:
     title += f" (the first {_MOST_ROWS} rows)" * (len(rows) > _MOST_ROWS)
     lines = ([cell(name, row) for name in columns] for row in rows[:_MOST_ROWS])
     return _grid(title, columns, lines, columns.index("n"))
-
-
-def _says_nothing(count: str, rows: list[Row]) -> bool:
-    return all(not row[count] for row in rows) or all(row[count] == row["n"] for row in rows)
 
 
 def print_summary(result: RunResult, console: Console) -> None:

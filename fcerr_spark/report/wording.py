@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
@@ -49,7 +50,7 @@ def cell(column: str, row: dict[str, Any]) -> str:
     if "baseline_value" in row and isinstance(value, float):
         if column in ("value", "baseline_value"):
             return shown(value, metric_named(row["metric"]))
-        if column == "win_rate":
+        if column in ("win_rate", "skill") and math.isfinite(value):
             return share(value)
         if column == "p_value":
             return "<0.001" if value < 0.001 else f"{value:.3f}"
@@ -62,10 +63,19 @@ def printable(text: str) -> str:
     return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)
 
 
-def distance_from_best(value: float, metric: Metric) -> float | None:
-    """Lower is better; None for a metric with no best."""
+def says_nothing(column: str, rows: Sequence[dict[str, Any]]) -> bool:
+    """A count that is zero throughout, or only repeats `n`."""
+    if not column.startswith("n_"):
+        return False
+    is_subset = not column.startswith(
+        ("n_missing", "n_excluded", "n_skipped", "n_unforecast", "n_nonpositive", "n_crossed")
+    )
+    return all(row[column] == (row["n"] if is_subset else 0) for row in rows)
+
+
+def distance_from_best(value: float, metric: Metric) -> float:
     if metric.best == "one":
         return abs(math.log(value)) if value > 0 else math.inf
     if metric.best == "nominal":
         return abs(value - (metric.levels[1] - metric.levels[0]))
-    return None if metric.best is None else abs(value)
+    return abs(value)

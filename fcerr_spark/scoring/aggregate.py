@@ -7,6 +7,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from fcerr_spark.errors import divide, literal_column
+from fcerr_spark.inputs.table import with_columns
 from fcerr_spark.metrics.sums import Metric, Pair, Rows, Sum, distinct, not_nan
 from fcerr_spark.scoring.pairs import MODEL, Pairs, stack
 
@@ -31,8 +32,11 @@ class Sums:
         grain = next(grain for grain in self.grains if grain >= set(wanted))
         if grain == set(wanted):
             return self.grains[grain].select(*wanted, MODEL, *self.merges)
+        return self.merged(self.grains[grain], wanted)
+
+    def merged(self, finer: DataFrame, keys: Sequence[str], *others: Column) -> DataFrame:
         merged = (merge(F.col(name)).alias(name) for name, merge in self.merges.items())
-        return self.grains[grain].groupBy(*wanted, MODEL).agg(*merged)
+        return finer.groupBy(*keys, MODEL).agg(*merged, *others)
 
 
 def merges_of(sums: Iterable[Sum], suffixes: Sequence[str] = ("",)) -> dict[str, Callable[[Column], Column]]:
@@ -60,14 +64,13 @@ def accumulate(pairs: Pairs, grains: Iterable[Iterable[str]], sums: Iterable[Sum
         views[""].rival, views[BASELINE].rival = views[BASELINE], views[""]
     aggregates = [total.over(view).alias(total.name + suffix) for suffix, view in views.items() for total in sums]
 
-    frame = pairs.frame.withColumns(projection)
-    keys = sorted(frozenset().union(*passes))
+    frame = with_columns(pairs.frame, projection)
+    keys = {key: F.col(key) for key in sorted(frozenset().union(*passes))}
     if len(passes) > 1:
         frame = frame.withColumn(_PASS, F.explode(F.sequence(F.lit(0), F.lit(len(passes) - 1))))
         own = {key: [number for number, grain in enumerate(passes) if key in grain] for key in keys}
-        frame = frame.withColumns({key: F.when(F.col(_PASS).isin(own[key]), F.col(key)) for key in keys})
-        keys.append(_PASS)
-    frame = frame.groupBy(*keys, *[MODEL] * pairs.is_long).agg(*aggregates)
+        keys = {key: F.when(F.col(_PASS).isin(own[key]), keys[key]).alias(key) for key in keys} | {_PASS: F.col(_PASS)}
+    frame = frame.groupBy(*keys.values(), *[MODEL] * pairs.is_long).agg(*aggregates)
     if not pairs.is_long:
         frame = stack(frame, pairs.lanes, [total.name for total in sums])
     frame = keep(frame) if keep else frame

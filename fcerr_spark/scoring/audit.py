@@ -8,6 +8,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from fcerr_spark.config.job import MAX_MODELS, Job
+from fcerr_spark.inputs.table import with_columns
 from fcerr_spark.metrics.sums import Metric, base_counts, sums_of
 from fcerr_spark.scoring.aggregate import Sums, finish
 from fcerr_spark.scoring.layout import Layout
@@ -52,7 +53,7 @@ class Audit:
         ]
         values = {metric.name: finish(metric, has_weight) for metric in metrics}
         values |= {"last_time": layout.clock.time(F.col("last_scored_step"))} if job.columns.time else {}
-        rows = rows_of(overall.withColumns(values), MAX_MODELS, job.timezone)
+        rows = rows_of(with_columns(overall, values), MAX_MODELS, job.timezone)
         order = {name: position for position, name in enumerate(job.columns.forecast)}
         rows.sort(key=lambda row: (order.get(row[MODEL], 0), str(row[MODEL])))
         if tally.actual_counts is not None and any(row["n_rows"] for row in rows):

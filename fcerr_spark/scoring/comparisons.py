@@ -10,6 +10,7 @@ from fcerr_spark.config.job import Group, Job
 from fcerr_spark.config.rules import baseline_problems
 from fcerr_spark.errors import divide
 from fcerr_spark.exceptions import DataError
+from fcerr_spark.inputs.table import with_columns
 from fcerr_spark.metrics.catalogue import find_metrics
 from fcerr_spark.metrics.quantile import QUANTILE
 from fcerr_spark.metrics.sums import COMPLETE, Metric, Pair, Rows, Sum, distinct, not_nan, sums_of
@@ -50,13 +51,11 @@ def _beside_baseline(surveyor: Surveyor, survey: Survey, group_keys: Sequence[st
     is_model = baseline in map(str, survey.models)
     if not is_model and (problems := baseline_problems(job, [str(model) for model in survey.models])):
         raise DataError(f"compare.baseline: {problems[0]}")
-    if any(metric.scaled for metric in find_metrics(job.compare.metrics)):
-        pairs = surveyor.history.with_scales(pairs)
     if not is_model:
         pairs = surveyor.history.with_baseline(pairs, baseline, FORECAST + BASELINE)
     if not pairs.is_long:
         own = [suffix for suffix, model in pairs.lanes.items() if model == baseline]
-        frame = pairs.frame.withColumns({name + BASELINE: F.col(name + suffix) for name in names for suffix in own})
+        frame = with_columns(pairs.frame, {name + BASELINE: F.col(name + suffix) for name in names for suffix in own})
         return replace(pairs, frame=frame, lanes={s: m for s, m in pairs.lanes.items() if s not in own}).as_long()
 
     # A model may have no row where the baseline has one, so the baseline's rows are laid out for every model.
@@ -79,7 +78,7 @@ def _beside_baseline(surveyor: Surveyor, survey: Survey, group_keys: Sequence[st
     frame = join_on(rest, made.withColumn(MODEL, F.explode(models)), [*keys, MODEL], "full")
     is_own = F.col("matched").isNotNull()
     filled = {key: F.when(is_own, F.col(key)).otherwise(F.col(key + BASELINE)) for key in grouped}
-    return pairs.with_frame(frame.withColumns(filled))
+    return pairs.with_frame(with_columns(frame, filled))
 
 
 def comparison_tables(surveyor: Surveyor, survey: Survey, groups: Mapping[str, Group]) -> dict[str, DataFrame]:
@@ -99,7 +98,7 @@ def comparison_tables(surveyor: Surveyor, survey: Survey, groups: Mapping[str, G
         keys = keys_of(job, group.by)
         if group.sum_to is None:
             grains += [[*keys, *series_keys(job, group)], *[[*keys, STEP]] * (can_test and group.average == "rows")]
-            sums += weighing_sums(job, group)
+            sums += weighing_sums(job, group, metrics)
         else:
             grains.append(total_keys(job, group))
             sums += TOTALS

@@ -7,7 +7,7 @@ from pyspark.sql import functions as F
 
 from fcerr_spark.exceptions import DataError
 from fcerr_spark.metrics.scaled import ABS_SCALE, SQ_SCALE
-from fcerr_spark.scoring.joins import comparable, join_on
+from fcerr_spark.scoring.joins import in_common_types, join_on
 from fcerr_spark.scoring.lookup import SEASON
 from fcerr_spark.scoring.pairing import Pairing
 from fcerr_spark.scoring.pairs import ACTUAL, CUTOFF, STEP, Pairs
@@ -55,12 +55,7 @@ class History:
     @cached_property
     def _as_of(self) -> DataFrame:
         """One row per series and cut-off. They are sorted in among the history, where a range join is quadratic."""
-        rows, cuts = self._rows, self._cuts()
-        ours, theirs = rows.schema, cuts.schema
-        rows, cuts = (
-            frame.withColumns({k: comparable(F.col(k), own[k].dataType, other[k].dataType) for k in self.series})
-            for frame, own, other in ((rows, ours, theirs), (cuts, theirs, ours))
-        )
+        rows, cuts = in_common_types(self._rows, self._cuts(), self.series)
         both = self._with_season(rows.unionByName(cuts, allowMissingColumns=True))
         step, actual, is_cut = F.col(STEP), F.col(ACTUAL), F.col(ACTUAL).isNull()
         series = [*map(F.col, self.series)] or [F.lit(0)]

@@ -9,6 +9,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.types import DataType, IntegralType
 
 from fcerr_spark.inputs.numbers import as_text
+from fcerr_spark.inputs.table import with_columns
 from fcerr_spark.scoring.pairs import STEP
 
 
@@ -19,6 +20,16 @@ def comparable(key: Column, own: DataType, other: DataType) -> Column:
     if isinstance(own, IntegralType) and isinstance(other, IntegralType):
         return key.cast("long")
     return as_text(key, own)
+
+
+def in_common_types(left: DataFrame, right: DataFrame, keys: Sequence[str]) -> tuple[DataFrame, DataFrame]:
+    """Both frames, ready to be united."""
+    types = {key: (left.schema[key].dataType, right.schema[key].dataType) for key in keys}
+    differing = {key: pair for key, pair in types.items() if pair[0] != pair[1]}
+    return (
+        with_columns(left, {key: comparable(F.col(key), own, other) for key, (own, other) in differing.items()}),
+        with_columns(right, {key: comparable(F.col(key), other, own) for key, (own, other) in differing.items()}),
+    )
 
 
 def join_on(left: DataFrame, right: DataFrame, keys: Sequence[str], how: str = "left") -> DataFrame:
@@ -33,4 +44,4 @@ def join_on(left: DataFrame, right: DataFrame, keys: Sequence[str], how: str = "
     joined = left.join(renamed, reduce(operator.and_, same), how)
     if how == "full":
         joined = joined.withColumns({key: F.coalesce(key, f"right_{key}") for key in keys})
-    return joined.drop(*(f"right_{key}" for key in keys))
+    return joined.drop(*(f"right_{key}" for key in keys)) if keys else joined

@@ -11,7 +11,7 @@ from pyspark.sql import functions as F
 from fcerr_spark.config.job import CALENDAR, Actuals, Job
 from fcerr_spark.exceptions import DataError
 from fcerr_spark.inputs.sql import blamed_on, with_sql
-from fcerr_spark.inputs.table import FILE, Input
+from fcerr_spark.inputs.table import FILE, Input, with_columns
 from fcerr_spark.metrics.catalogue import unmet_levels
 from fcerr_spark.metrics.sums import Conventions
 from fcerr_spark.scoring import quantiles
@@ -122,7 +122,7 @@ class Pairing:
             QUANTILES + suffix: quantiles.whole_array([F.col(bounds[q]) if q in bounds else absent for q in levels])
             for suffix, bounds in self._intervals.items()
         }
-        return forecasts.with_frame(forecasts.frame.withColumns(arrays) if arrays else forecasts.frame)
+        return forecasts.with_frame(with_columns(forecasts.frame, arrays))
 
     def pairs(self, forecasts: Side, actuals: Side | None) -> Pairs:
         """Joins these rows of the two sources, which are one per key."""

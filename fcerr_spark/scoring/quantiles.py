@@ -68,7 +68,7 @@ def within_limit(levels: Sequence[float], table: Input) -> list[float]:
 def gathered(side: Side, levels: Sequence[float], needs_median: bool) -> DataFrame:
     """A long table's levels in one row. A repeated level is a fault; rows that differ otherwise stay apart."""
     taken = sorted({*levels, MEDIAN})
-    position = F.array_position(F.array(*map(F.lit, taken)), F.col(LEVEL)) - 1
+    position = F.call_function("array_position", F.array(*map(F.lit, taken)), F.col(LEVEL)) - 1
     frame = side.frame.drop(FILE, TIME).withColumn("position", position)
     others = [name for name in frame.columns if name not in (FORECAST, LEVEL, FAULT, "position")]
     words = range((len(taken) + 63) // 64)

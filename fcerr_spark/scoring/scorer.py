@@ -61,7 +61,7 @@ class Scorer:
                 for name, group in groups.items():
                     tables[name] = group_table(job, group, stored if job.is_stored(group) else self.whole.sums)
             if job.compare:
-                survey = replace(survey if last else self.whole, models=models)
+                survey = replace(survey, models=models) if last else self.whole
                 compared |= comparison_tables(self.surveyor, survey, groups)
         shown = {name: layout.shown(tables[name], group.by) for name, group in job.groups.items()}
         shown |= {comparison_name(name): layout.shown(table, job.groups[name].by) for name, table in compared.items()}

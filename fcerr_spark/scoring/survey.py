@@ -1,19 +1,20 @@
 """The pass over the pairs: it adds up what the tables need, and checks the input on the way."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from fcerr_spark.config.job import MAX_MODELS, Job
 from fcerr_spark.exceptions import DataError
+from fcerr_spark.metrics.catalogue import find_metrics
 from fcerr_spark.metrics.scaled import SCALED
 from fcerr_spark.metrics.sums import COMPLETE, Rows, Sum, base_counts
 from fcerr_spark.scoring.aggregate import Sums, accumulate, plan_passes
 from fcerr_spark.scoring.history import History
 from fcerr_spark.scoring.pairing import BAD_WEIGHT, Pairing, Scope, everything
-from fcerr_spark.scoring.pairs import FAULT, FORECAST, MATCHED, MODEL, STEP, Pairs
+from fcerr_spark.scoring.pairs import FAULT, FORECAST, MATCHED, MODEL, PERIOD, STEP, Pairs
 from fcerr_spark.scoring.repeats import distinct_steps, folded_steps, folded_sums
 from fcerr_spark.scoring.sides import LEVEL, Side
 from fcerr_spark.scoring.tables import Need
@@ -35,7 +36,7 @@ def audit_sums(job: Job) -> list[Sum]:
     if job.columns.model or job.columns.forecast[1:]:
         sums.append(Sum("mark", COMPLETE, lambda _: F.col("mark"), weighted=False))
     if job.columns.time:
-        sums += [_extreme("first_step", None, F.min), _extreme("final_step", None, F.max)]
+        sums += [_extreme("first_step", None, F.min), _extreme("final_step", None, F.max)] * bool(job.actuals)
         sums.append(_extreme("last_scored_step", COMPLETE, F.max))
     return sums
 
@@ -76,7 +77,8 @@ class Surveyor:
             count = pairing.observed["actuals"].verify(actuals)
             pairing.rows_read |= {"actuals": count} if scope is everything else {}
         pairs = pairing.pairs(forecasts, actuals)
-        is_scaled = any(metric.scaled for need in needs for metric in need.metrics)
+        compared = find_metrics(job.compare.metrics) if job.compare and PERIOD not in added else []
+        is_scaled = any(metric.scaled for metric in (*compared, *(metric for need in needs for metric in need.metrics)))
         pairs = self.history.with_scales(pairs) if is_scaled else pairs
         pairs = pairs.with_frame(pairs.frame.withColumns({"mark": _mark(pairs, forecasts.keys), **added}))
 
@@ -89,26 +91,31 @@ class Surveyor:
         grains += [by_series] if by_series is not None else []
         found = accumulate(pairs, grains, sums, pairing.keep)
 
-        finest = found.by(by_series or ())
-        totals = [F.sum(f"n_{name}").alias(name) for name in (*faults, "rows", *["scaled"] * is_scaled)]
-        totals += [F.sum("n").alias("n"), F.sum(F.lit(0) if by_series is None else folded_steps()).alias("steps")]
-        models = finest.groupBy(MODEL).agg(*totals).limit(MAX_MODELS + 1).collect()
+        # The sums per model are kept, since the checks here, the audit and the summary all start from them.
+        n_steps = F.sum(F.lit(0) if by_series is None else folded_steps()).alias("n_steps")
+        overall = pairing.keep(found.merged(found.by(added if by_series is None else by_series), list(added), n_steps))
+        found = replace(
+            found, grains={frozenset(added): overall} | {k: v for k, v in found.grains.items() if k != set(added)}
+        )
+        counts = ["n", "n_rows", "n_steps", *(f"n_{name}" for name in faults), *[SCALED.name] * is_scaled]
+        per_model = overall.groupBy(MODEL).agg(*(F.sum(name).alias(name) for name in counts)) if added else overall
+        models = per_model.select(MODEL, *counts).limit(MAX_MODELS + 1).collect()
         if len(models) > MAX_MODELS:
             raise DataError(f"`{job.columns.model}` holds more than {MAX_MODELS:,} models. Split the job with `where`.")
-        if any(model[FAULT] for model in models):
+        if any(model.n_fault for model in models):
             rows.refuse_faults()
             rows.refuse_repeats(self._cure(), [*rows.keys, LEVEL])
-        if self._has_key and any(model.steps != (model.rows or 0) for model in models if model.rows):
+        if self._has_key and any(model.n_steps != model.n_rows for model in models if model.n_rows):
             forecasts.verify(self._cure())
-        if job.columns.weight and any(model[BAD_WEIGHT] for model in models):
+        if job.columns.weight and any(model.n_bad_weight for model in models):
             self._refuse_weights(forecasts, pairs)
-        if is_scaled and any(model.n for model in models) and not any(model.scaled for model in models):
+        if is_scaled and any(model.n for model in models) and not any(model.n_scaled for model in models):
             raise DataError(
                 "No pair has a scale: no series has two different actuals a `season` apart at or before its cut-off. "
                 "Check `season` and `frequency`, and that the history holds these series before their forecasts."
             )
         if scope is everything and not job.columns.quantile and models:
-            pairing.rows_read["forecasts"] = sum(model.rows for model in (models if pairs.is_long else models[:1]))
+            pairing.rows_read["forecasts"] = sum(model.n_rows for model in (models if pairs.is_long else models[:1]))
         return Survey(pairs, found, [model[MODEL] for model in models], rows, actuals)
 
     @property

@@ -33,10 +33,10 @@ def grain_of(job: Job, group: Group) -> list[str]:
     return list(dict.fromkeys([*keys_of(job, group.by), *series_keys(job, group) * (group.average == "series")]))
 
 
-def weighing_sums(job: Job, group: Group) -> list[Sum]:
+def weighing_sums(job: Job, group: Group, metrics: Sequence[Metric]) -> list[Sum]:
     if group.average == "rows" or not job.columns.weight:
         return []
-    rows = weighing_rows(any(metric.probabilistic for metric in job.all_metrics))
+    rows = weighing_rows(any(metric.probabilistic for metric in metrics))
     return [rows.count, rows.weight]
 
 
@@ -44,7 +44,7 @@ def need_of(job: Job, group: Group) -> Need:
     counts, metrics = base_counts(bool(job.exclude)), job.metrics_of(group)
     if group.sum_to is not None:
         return Need(total_keys(job, group), [*counts, *TOTALS], [])
-    sums = [*counts, *sums_of(metrics, bool(job.columns.weight)), *weighing_sums(job, group)]
+    sums = [*counts, *sums_of(metrics, bool(job.columns.weight)), *weighing_sums(job, group, job.all_metrics)]
     return Need(grain_of(job, group), sums, metrics)
 
 

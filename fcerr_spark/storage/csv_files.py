@@ -64,13 +64,11 @@ def _part(reader: Reader, header: Header, entries: list[Entry], not_data: set[Ce
         columnNameOfCorruptRecord=_RAGGED,
         multiLine=str(header.is_multiline),
     )
-    folders = {name: part.columns[name] for name in reader.partitioning.columns}
-    named = {
-        name: cell for name, cell in zip(header.names, cells, strict=True) if name and not match_name(name, folders)
-    }
+    named = {name: cell for name, cell in zip(header.names, cells, strict=True) if name}
+    folders = {name: part.columns[name] for name in reader.partitioning.columns if not match_name(name, named)}
     # This `coalesce` changes no value. It keeps Spark from running a `where` ahead of the test for ragged rows.
     never = F.when(F.col(_RAGGED) == "", F.col(_RAGGED))
-    part.columns = {name: (F.coalesce(F.col(cell), never), T.StringType()) for name, cell in named.items()}
+    part.columns = {name: (F.coalesce(F.trim(cell), never), T.StringType()) for name, cell in named.items()}
     part.columns |= folders
     part.flaws = {name: "is in the header twice. Rename one of them." for name in named if header.names.count(name) > 1}
     part.has_semicolons = header.separator == ";"
@@ -96,11 +94,11 @@ def _part(reader: Reader, header: Header, entries: list[Entry], not_data: set[Ce
 
 def _is_not_data(cells: Sequence[str], not_data: set[Cells]) -> Column:
     """Headers, titles and rows of empty cells. Spark cannot skip lines by number, so they are known by their text."""
-    first, lines = F.coalesce(*cells), {_JOINER.join(filter(None, row[: len(cells)])) for row in not_data}
+    first, lines = F.trim(F.coalesce(*cells)), {_JOINER.join(filter(None, row[: len(cells)])) for row in not_data}
     lines |= {"\ufeff" + line for line in lines}
-    is_known = first.isin([line.partition(_JOINER)[0] for line in lines]) & F.concat_ws(_JOINER, *cells).isin(
-        list(lines)
-    )
+    is_known = first.isin([line.partition(_JOINER)[0] for line in lines]) & F.concat_ws(
+        _JOINER, *map(F.trim, cells)
+    ).isin(list(lines))
     return is_known | (first.isNull() & ~F.coalesce(F.col(_RAGGED), F.lit("")).rlike(r"[\p{L}\p{N}]"))
 
 

@@ -14,6 +14,7 @@ from fcerr_spark.exceptions import ConfigError, DataError
 from fcerr_spark.storage.files import Entry, Files
 
 HEAD_BYTES = 256 * 1024
+_TAIL_BYTES = 16 * 1024
 SEPARATORS = (",", ";", "\t", "|")
 _ROWS_SEARCHED = 100
 _TOTAL = re.compile(r"(?i)(grand |sub)?(total|totals|sum|summe|gesamt|totaal|totale):?")
@@ -75,7 +76,8 @@ def _rows(text: str, separator: str, quote: str, most: int | None = None) -> lis
 
 def read_head(files: Files, entry: Entry, options: Mapping[str, str], wanted: Collection[str]) -> Head | None:
     """None for a file with no rows at all. `options` have lower-case keys, and `wanted` are case-folded."""
-    text, is_all = _text(files, entry, options.get("encoding") or options.get("charset") or "UTF-8")
+    encoding = options.get("encoding") or options.get("charset") or "UTF-8"
+    text, is_all = _text(files, entry, encoding)
     stated, quote = (
         (options.get("sep") or options.get("delimiter") or "").replace("\\t", "\t"),
         options.get("quote", '"'),
@@ -106,9 +108,17 @@ def read_head(files: Files, entry: Entry, options: Mapping[str, str], wanted: Co
     has_breaks = any("\n" in cell or "\r" in cell for row in rows for cell in row)
     if has_breaks and is_all:
         _refuse_open_quote(entry, text, separator, quote)
-    labels = [next(filter(None, row)) for row in data] if is_all else []
+    data += [] if is_all else _last_rows(files, entry, encoding, separator, quote)
+    labels = [next(filter(None, row)) for row in data]
     total = labels[-1] if labels[1:] and _TOTAL.fullmatch(labels[-1]) and labels.count(labels[-1]) == 1 else None
     return Head(Header(separator, names, has_breaks), frozenset(not_data), total)
+
+
+def _last_rows(files: Files, entry: Entry, encoding: str, separator: str, quote: str) -> list[Cells]:
+    if entry.path.endswith(".gz"):
+        return []
+    tail = files.read(entry.path, entry.size - _TAIL_BYTES, _TAIL_BYTES).decode(encoding, errors="replace")
+    return [row for row in _rows(tail, separator, quote)[1:] if any(row)]
 
 
 def _refuse_open_quote(entry: Entry, text: str, separator: str, quote: str) -> None:

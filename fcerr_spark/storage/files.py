@@ -185,7 +185,7 @@ class LocalFiles(Files):
     def delete(self, path: str) -> None:
         if os.path.isdir(path) and not os.path.islink(path):
             shutil.rmtree(path, ignore_errors=True)  # an overlapping run may be tidying up too
-        else:
+        elif os.path.lexists(path):
             Path(path).unlink(missing_ok=True)
 
 

@@ -12,7 +12,8 @@ from pyspark.sql.types import StringType, StructType
 from fcerr_spark.config.job import Job
 from fcerr_spark.errors import literal_column
 from fcerr_spark.exceptions import ConfigError, FcerrError
-from fcerr_spark.storage.files import escaped, locate
+from fcerr_spark.inputs.table import with_columns
+from fcerr_spark.storage.files import escaped, is_hidden, locate
 from fcerr_spark.storage.listing import Listing
 from fcerr_spark.storage.results import Results, is_abandoned
 
@@ -71,6 +72,8 @@ class Folders(Results):
         for file in self.files.names(folder):
             if _LITTER.fullmatch(file):
                 self.files.delete(f"{folder}/{file}")
+        if all(map(is_hidden, self.files.names(folder))):
+            raise FcerrError(f"What Spark wrote to {self.root} is not there. Choose a folder that its machines share.")
         marker = {"version": FORMAT_VERSION, "files": self.files.names(folder), "schema": schema.jsonValue()}
         self.files.write(f"{folder}/{MARKER}", json.dumps(marker).encode())
 
@@ -106,7 +109,7 @@ class Folders(Results):
 
 def _with_text(table: DataFrame, pattern: str, replacement: str) -> DataFrame:
     texts = [column.name for column in table.schema if isinstance(column.dataType, StringType)]
-    return table.withColumns({name: F.regexp_replace(literal_column(name), pattern, replacement) for name in texts})
+    return with_columns(table, {name: F.regexp_replace(literal_column(name), pattern, replacement) for name in texts})
 
 
 def _for_spreadsheets(table: DataFrame, is_sorted: bool) -> DataFrame:

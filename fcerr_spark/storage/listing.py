@@ -23,7 +23,7 @@ _ENDINGS = {
 _FORMAT_OF = {ending: name for name, endings in _ENDINGS.items() for ending in endings}
 _NOT_DATA = re.compile(r"(?i)/(readme[^/]*|[^/]*\.(md|crc)|[^/]*_\$folder\$|~\$[^/]*|thumbs\.db|desktop\.ini)$")
 _TABLE_LOGS = {"delta": "_delta_log/*.json", "hudi": ".hoodie/hoodie.properties"}
-_NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ def list_source(spark: SparkSession, job: Job, key: str, source: Source) -> List
                 groups[partitioning].append(entry)
                 for name, value in folders.items():
                     values[name].add(value)
-    types = {name: _partition_type(found - {_NULL_PARTITION}) for name, found in values.items()}
+    types = {name: _partition_type(found - {NULL_PARTITION}) for name, found in values.items()}
     name = _FORMAT_OF[source.format] if source.format else _format_of(entries, label)
     return Listing(located[0][0], name, list(entries.values()), dict(groups), types, [path for _, path in located])
 
@@ -88,8 +88,9 @@ def _data_files(files: Files, pattern: str, label: str) -> list[Entry]:
         found = [entry for entry in files.find(pattern) if entry.path == pattern or not _NOT_DATA.search(entry.path)]
     except OSError as error:
         raise DataError(f"{label}: cannot read {error.filename}: {error.strerror}.") from None
+    table = re.sub("(/[^/]+=[^/]*)+$", "", glob_root(pattern))
     for name, log in _TABLE_LOGS.items():
-        if found and found[0].path != pattern and files.find(f"{glob_root(pattern)}/{log}"):
+        if found and found[0].path != pattern and files.find(f"{table}/{log}"):
             raise DataError(f"{label} is a {name} table, whose folder also holds deleted rows. Add `format: {name}`.")
     for entry in found:
         if entry.path.rpartition("/")[2].startswith(("_", ".")):
@@ -105,9 +106,11 @@ def _data_files(files: Files, pattern: str, label: str) -> list[Entry]:
 def _format_of(paths: Iterable[str], label: str) -> str:
     examples = {}
     for path in paths:
-        ending = re.search(r"\.([a-z]\w*?)(\.(gz|bz2|zst|lz4|snappy|deflate))?$", path.rpartition("/")[2].lower())
-        if ending:
-            examples[_FORMAT_OF.get(ending[1], ending[1])] = path
+        name = re.sub(r"\.(gz|bz2|zst|lz4|snappy|deflate)$", "", path.rpartition("/")[2].lower())
+        # Writers leave Parquet with no ending or a counter; a known ending with more after it is a backup.
+        ending = re.search(r"(?:\.(?:csv|tsv|txt|jsonl?|parquet|orc)\W.*|\.(?!c?\d+$)[^.]+)$", name)
+        kind = ending[0][1:] if ending else "parquet"
+        examples[_FORMAT_OF.get(kind, kind)] = path
     if spreadsheet := examples.get("xlsx") or examples.get("xls"):
         raise DataError(f"{label}: {spreadsheet} is an Excel workbook. Save its sheet as CSV.")
     if len(examples) > 1:

@@ -75,10 +75,9 @@ def _part(reader: Reader, schema: Any, entries: list[Entry], rows: int) -> Part:
     part.rows, part.flaws = rows, flaws
     part.columns |= {name: (F.lit(None), T.NullType()) for name in empty if name not in part.columns}
     for name, is_instant in nanos.items():
-        if name not in reader.partitioning.columns:
-            micros = F.call_function("div", literal_column(name), F.lit(1000))
-            kind = T.TimestampType() if is_instant else T.TimestampNTZType()
-            part.columns[name] = as_time(micros, "instant" if is_instant else "local"), kind
+        micros = F.call_function("div", literal_column(name), F.lit(1000))
+        kind = T.TimestampType() if is_instant else T.TimestampNTZType()
+        part.columns[name] = as_time(micros, "instant" if is_instant else "local"), kind
     return part
 
 

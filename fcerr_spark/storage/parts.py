@@ -1,5 +1,7 @@
 """Files that are laid out alike are read together, as a part; a source is its parts, united by column name."""
 
+import re
+import uuid
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import reduce
@@ -12,9 +14,9 @@ from fcerr_spark.errors import literal_column
 from fcerr_spark.exceptions import DataError
 from fcerr_spark.inputs.clock import as_time, in_utc, local_micros
 from fcerr_spark.inputs.numbers import as_text
-from fcerr_spark.inputs.table import FILE, match_name
+from fcerr_spark.inputs.table import FILE, match_name, path_of
 from fcerr_spark.storage.files import Entry, escaped
-from fcerr_spark.storage.listing import Listing, Partitioning
+from fcerr_spark.storage.listing import NULL_PARTITION, Listing, Partitioning
 
 MAX_LAYOUTS = 500
 _TIMES = (T.DateType(), T.TimestampNTZType(), T.TimestampType())
@@ -42,10 +44,15 @@ class Reader:
     def load(self, entries: Sequence[Entry], fields: Sequence[T.StructField], **options: str) -> Part:
         files, base = self.listing.files, self.partitioning.base
         folders = [T.StructField(name, self.listing.partition_types[name]) for name in self.partitioning.columns]
-        fields = [*(own for own in fields if not match_name(own.name, self.partitioning.columns)), *folders]
-        options |= {"basePath": files.for_spark(base)} if base else {}
-        frame = self._load(entries, T.StructType(fields), options)
-        return Part(frame, {column.name: (literal_column(column.name), column.dataType) for column in fields})
+        unshadowed = [folder for folder in folders if not match_name(folder.name, [own.name for own in fields])]
+        if unshadowed == folders:
+            fields, unshadowed = [*fields, *folders], []
+            options |= {"basePath": files.for_spark(base)} if base else {}
+        else:  # a file's own column wins; Spark would take the folder's
+            options |= {"recursiveFileLookup": "true"}
+        columns = {column.name: (literal_column(column.name), column.dataType) for column in fields}
+        columns |= {folder.name: (_from_path(folder), folder.dataType) for folder in unshadowed}
+        return Part(self._load(entries, T.StructType(list(fields)), options), columns)
 
     def infer(self, entries: Sequence[Entry], **options: str) -> list[T.StructField]:
         return self._load(entries, None, options | {"recursiveFileLookup": "true"}).schema.fields
@@ -54,7 +61,10 @@ class Reader:
         # A session that skips broken files would give a plausible wrong number.
         strict = {"ignoreCorruptFiles": "false", "ignoreMissingFiles": "false"}
         reader = (
-            self.spark.read.format(self.listing.format).options(**strict).options(**self.options).options(**options)
+            self.spark.read.format(self.listing.format)
+            .options(**strict, **uncached())
+            .options(**self.options)
+            .options(**options)
         )
         paths = [escaped(self.listing.files.for_spark(entry.path)) for entry in entries]
         return (reader.schema(schema) if schema else reader).load(paths)
@@ -62,6 +72,16 @@ class Reader:
     def limit_layouts(self, count: int) -> None:
         if count > MAX_LAYOUTS:
             raise DataError(f"{self.label}: its files have more than {MAX_LAYOUTS} different sets of columns.")
+
+
+def _from_path(folder: T.StructField) -> Column:
+    escaped_value = F.regexp_extract(path_of(F.col("_metadata.file_path")), f".*/{re.escape(folder.name)}=([^/]*)/", 1)
+    return F.when(escaped_value != NULL_PARTITION, path_of(escaped_value)).cast(folder.dataType)
+
+
+def uncached() -> dict[str, str]:
+    """An option that no other reader has. Spark would answer from any cache of the same paths, however stale."""
+    return {"fcerr_reader": uuid.uuid4().hex}
 
 
 def unite(parts: Sequence[Part], zone: str) -> tuple[DataFrame, dict[str, str], dict[str, str]]:

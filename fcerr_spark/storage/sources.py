@@ -27,14 +27,13 @@ def open_source(spark: SparkSession, job: Job, key: str, listing: Listing | None
     ]
     frame, columns, flaws = unite(parts, job.timezone)
     counts = [part.rows for part in parts if part.rows is not None]
-    in_files = {column for name, column in columns.items() if name not in listing.partition_types}
     return Input(
         key,
         label,
         source,
         frame,
         columns,
-        untyped=frozenset(in_files if listing.format in ("csv", "json") else ()),
+        untyped=frozenset(columns.values() if listing.format in ("csv", "json") else ()),
         flaws=flaws,
         has_semicolons=any(part.has_semicolons for part in parts),
         careful=careful,
@@ -59,7 +58,8 @@ def _names_used(job: Job, source: Source) -> set[str]:
     names = [name for role in roles for name in (role if isinstance(role, list) else [role])]
     names += [name for group in job.groups.values() for name in (*group.by, *(group.sum_to or []))]
     names += [name for sql in (*source.sql, job.exclude or "") for name in names_in(sql)]
-    return {name.casefold() for name in (*names, *source.rename, str(job.season))}
+    names += [job.season] if isinstance(job.season, str) else []
+    return {name.casefold() for name in (*names, *source.rename)}
 
 
 def _whole_table(spark: SparkSession, job: Job, key: str, careful: bool) -> Input:
