@@ -1,0 +1,174 @@
+import json
+import random
+import shutil
+from datetime import date, timedelta
+
+import pytest
+
+from fcerr_spark import ConfigError, FcerrError
+from fcerr_spark.incremental.periods import Periods, Window
+from fcerr_spark.inputs.clock import Clock
+from fcerr_spark.storage.state import Store
+from tests.project import KEYED, assert_rows
+
+SOURCES = "forecasts: {path: f}\nactuals: {path: a}\nfrequency: day\n"
+NIGHTLY = SOURCES + KEYED + "metrics: [mae]\nstate: {path: state}\n"
+FROZEN = NIGHTLY.replace("path: state", "path: state, freeze_before: 2026-02-01")
+JANUARY, FEBRUARY = "2026-01-01", "2026-02-01"
+
+
+def put(project, source, day, name="0", **values):
+    column = "f" if source == "f" else "y"
+    project.write(f"{source}/t={day}/{name}.parquet", {"s": list(values), column: [float(v) for v in values.values()]})
+
+
+@pytest.fixture
+def two_months(project):
+    for day, forecast in (("2026-01-30", 9), ("2026-02-02", 15)):
+        put(project, "f", day, a=forecast, b=10)
+        put(project, "a", day, a=10)
+    assert project.run(NIGHTLY).rescored == {JANUARY: "first run", FEBRUARY: "first run"}
+    return project
+
+
+@pytest.mark.portable
+def test_only_what_changed_is_rescored(two_months, monkeypatch):
+    project = two_months
+    put(project, "a", "2026-01-30", "late", b=16)
+    assert project.run().rescored == {JANUARY: "input changed"}
+    project.expect("overall", {"n": 3, "n_missing_actual": 1, "mae": 4.0})
+    monkeypatch.delattr("fcerr_spark.runner.open_source")
+    assert project.run().rescored == {}
+    project.expect("audit", {"n": 3, "n_unforecast": 0, "last_time": "2026-02-02"})
+
+
+def test_a_window_leaves_other_periods_for_the_next_plain_run(two_months):
+    project = two_months
+    put(project, "f", "2026-01-30", a=7, b=10)
+    put(project, "f", "2026-02-02", a=21, b=10)
+    assert list(project.run(start="2026-01-15", end=date(2026, 2, 1)).rescored) == [JANUARY]
+    project.expect("overall", {"mae": 4.0})
+    assert list(project.run().rescored) == [FEBRUARY]
+    project.expect("overall", {"mae": 7.0})
+    assert [len(list((project.folder / "state" / part).iterdir())) for part in ("commits", "sums")] == [2, 2]
+
+
+def test_history_shrinks_only_when_told_to(two_months):
+    project = two_months
+    shutil.rmtree(project.folder / "a/t=2026-01-30")
+    project.refuses(None, JANUARY, "actuals", "freeze_before", "--full-refresh")
+    project.run(FROZEN, full_refresh=True)
+    project.expect("overall", {"n": 2, "mae": 3.0})
+    project.refuses(FROZEN.replace("[mae]", "[mse]"), "frozen", error=ConfigError)
+    project.refuses(NIGHTLY.replace("path: state", "path: state, period: year"), JANUARY)
+    project.run(NIGHTLY, start=JANUARY, end="2026-01-02")
+    project.expect("overall", {"n": 1, "mae": 5.0})
+
+
+def test_frozen_identifiers_stay_as_written_when_the_rest_become_numbers(project):
+    job = "forecasts: {path: f}\n" + KEYED + "groups: {g: [s]}\nstate: {path: state, freeze_before: 2}"
+    project.write("f/s=007/0.parquet", {"t": [1], "y": [10], "f": [8]})
+    project.write("f/s=7/0.parquet", {"t": [2], "y": [10], "f": [5]})
+    project.run(job)
+    shutil.rmtree(project.folder / "f/s=007")
+    project.run()
+    project.expect("g", {"s": "007", "mae": 2.0}, {"s": "7", "mae": 5.0})
+
+
+def test_an_option_from_the_environment_is_a_setting_like_any_other(project, monkeypatch):
+    job = KEYED + 'forecasts: {path: t.csv, options: {nullValue: "${env.GAP}"}}\nstate: {path: state}'
+    project.csv(t="s,t,y,f a,1,10,9999 a,2,10,-999")
+    for gap, bias in (("9999", -1009.0), ("-999", 9989.0)):
+        monkeypatch.setenv("GAP", gap)
+        project.run(job)
+        project.expect("overall", {"n": 1, "bias": bias})
+
+
+def test_a_window_reaches_the_period_in_which_its_first_step_starts():
+    months = Periods(Clock("date", "week", "UTC"), "month")
+    window = Window(date(2026, 2, 1), date(2026, 3, 1))  # the 1st is a Sunday
+    assert [months.touches(period, window) for period in ("2025-12-01", JANUARY, FEBRUARY, "2026-03-01")] == [
+        0,
+        1,
+        1,
+        0,
+    ]
+
+
+def test_sql_that_may_change_by_itself_rescores_everything(two_months):
+    two_months.run(NIGHTLY + "exclude: t > current_date()")
+    assert set(two_months.run().rescored) == {JANUARY, FEBRUARY}
+
+
+def test_a_newer_format_is_refused(two_months):
+    (commit,) = (two_months.folder / "state/commits").iterdir()
+    commit.write_text(json.dumps({"version": 2}))
+    two_months.refuses(None, "version 2", "Upgrade", error=FcerrError, full_refresh=True)
+
+
+def test_of_two_overlapping_runs_one_stops_clearly(two_months, monkeypatch):
+    project, commit = two_months, Store.commit
+
+    def overtaken(store, pending):
+        monkeypatch.undo()
+        put(project, "f", "2026-02-02", a=13, b=10)
+        project.run()
+        commit(store, pending)
+
+    monkeypatch.setattr(Store, "commit", overtaken)
+    put(project, "f", "2026-02-02", a=99, b=10)
+    project.refuses(None, "Another run", error=FcerrError)
+    project.expect("overall", {"mae": 2.0})
+    assert project.run().rescored == {}
+
+
+def test_new_sales_close_a_step_in_a_period_whose_files_did_not_change(project):
+    put(project, "f", "2026-01-30", a=4)
+    put(project, "f", "2026-01-31", a=6)
+    put(project, "a", "2026-01-30", a=4)
+    project.run(NIGHTLY.replace("path: a", "path: a, sum: true, absent: zero"))
+    project.expect("overall", {"n": 1, "mae": 0.0})
+    put(project, "a", "2026-02-01", a=1)
+    project.run()
+    project.expect("overall", {"n": 2, "mae": 3.0})
+
+
+EDITS = [
+    "metrics: [mae]\ngroups: {overall: [], g: [region, week]}",
+    "metrics: [wape, emale]\ngroups: {overall: {average: series}, g: [horizon]}",
+    "metrics: [mae]\ngroups: {overall: [], g: {by: [s], last: 9}}\nexclude: s = 'b'",
+]
+
+
+@pytest.mark.parametrize("seed", [0, *(pytest.param(seed, marks=pytest.mark.slow) for seed in (1, 2, 3))])
+def test_any_history_of_changes_gives_what_one_run_without_state_gives(project, seed):
+    """Forecasts are partitioned by cutoff, so that a file can hold two periods."""
+    rng, start, cutoffs, edit = random.Random(seed), date(2026, 1, 20), [], EDITS[0]
+
+    def forecast(cutoff):
+        rows = [{"s": s, "t": cutoff + timedelta(days=h), "f": rng.uniform(5, 15)} for s in "abc" for h in range(1, 9)]
+        project.write(f"f/c={cutoff}/0.parquet", rows)
+
+    def sell(cutoff):
+        for h in (rng.randrange(1, 6), 7):
+            s = rng.choice("abcd")
+            put(project, "a", cutoff + timedelta(days=h), s, **{s: rng.uniform(5, 15)})
+
+    def regroup(_):
+        project.csv(s="s,region " + " ".join(f"{s},{rng.choice('NS')}" for s in "abc"))
+
+    regroup(None)
+    for turn in range(5):
+        if not turn or rng.random() < 0.7:
+            cutoffs.append(start + timedelta(days=6 * len(cutoffs)))
+            forecast(cutoffs[-1])
+            put(project, "a", cutoffs[-1] + timedelta(days=1), "a", a=10)
+        rng.choice([forecast, sell, sell, regroup])(rng.choice(cutoffs))
+        edit = rng.choice(EDITS) if rng.random() < 0.3 else edit
+        job = f"{SOURCES}{KEYED.replace('time: t', 'time: t, cutoff: c')}attributes: [{{path: s.csv}}]\n{edit}\n"
+        project.run(job + f"state: {{path: state, period: {('week', 'month')[seed % 2]}}}")
+        if seed or turn == 4:
+            project.run(job + "output: {path: plain}")
+            for table in ("overall", "g", "audit"):
+                plain = [{k: v for k, v in row.items() if k != "scored_at"} for row in project.rows(table, "plain")]
+                assert_rows(project.rows(table), plain)

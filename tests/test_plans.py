@@ -1,0 +1,95 @@
+"""What Spark is asked to do, as its own records have it."""
+
+import re
+from contextlib import contextmanager
+from datetime import date, timedelta
+from types import SimpleNamespace
+
+import pytest
+
+from fcerr_spark.metrics.catalogue import CATALOGUE
+from tests.project import KEYED
+
+DAYS, SERIES = 60, 50
+JOB = KEYED + "forecasts: {path: t}\nfrequency: day\n"
+
+
+@contextmanager
+def recorded(spark):
+    """The plans, the number of jobs, and the number of files that each scan of a source opened."""
+    context, store = spark.sparkContext._jsc.sc(), spark._jsparkSession.sharedState().statusStore()
+
+    def executions():
+        context.listenerBus().waitUntilEmpty()
+        return list(
+            spark._jvm.scala.jdk.CollectionConverters.SeqHasAsJava(
+                store.executionsList(max(store.executionsCount() - 60, 0), 60)
+            ).asJava()
+        )
+
+    first, record = (
+        max((e.executionId() for e in executions()), default=-1),
+        SimpleNamespace(plans="", jobs=0, files={}),
+    )
+    yield record
+    for execution in (e for e in executions() if e.executionId() > first):
+        record.plans += execution.physicalPlanDescription()
+        record.jobs += execution.jobs().size()
+        values = store.executionMetrics(execution.executionId())
+        for scan in re.findall(r"number of files read,(\d+),", execution.metrics().toString()):
+            if found := re.search(rf"\b{scan} -> (\d+)", values.toString()):
+                record.files[scan] = max(int(found[1]), record.files.get(scan, 0))
+
+
+@pytest.fixture
+def daily(project):
+    for day in range(DAYS):
+        rows = [
+            {"s": s, "y": 10.0 + day % 3, "f": 9.0, "g": 12.0, "f-lo-80": 8.0, "f-hi-80": 11.0} for s in range(SERIES)
+        ]
+        project.write(f"t/t={date(2026, 1, 1) + timedelta(days=day)}/0.parquet", rows)
+    return project
+
+
+def test_more_metrics_and_groups_add_no_scan(daily, spark):
+    with recorded(spark) as few:
+        daily.run(JOB + "metrics: [mae]")
+    point = [name for name, metric in CATALOGUE.items() if not metric.scaled and not metric.probabilistic]
+    with recorded(spark) as many:
+        daily.run(JOB + f"metrics: {point}\ngroups: {{a: [], b: [s], c: [week], d: [s, month]}}")
+    assert list(few.files.values()) == list(many.files.values()) == [DAYS]
+
+
+def test_a_small_run_takes_few_jobs(daily, spark):
+    with recorded(spark) as run:
+        daily.run(JOB)
+    assert 0 < run.jobs <= 6
+
+
+def test_a_where_on_a_partition_column_prunes_files(daily, spark):
+    with recorded(spark) as run:
+        result = daily.run(KEYED + "forecasts: {path: t, where: \"t >= '2026-02-27'\"}")
+    assert list(run.files.values()) == [3]
+    assert result.sources["forecasts"].removed_by_where == (DAYS - 3) * SERIES
+
+
+def test_a_nightly_run_opens_only_its_period_and_its_window(daily, spark):
+    daily.run(JOB + "state: {path: state, period: week}\ngroups: {overall: [], recent: {last: 5, previous: 5}}")
+    daily.write("t/t=2026-03-02/0.parquet", [{"s": 0, "y": 1.0, "f": 1.0, "g": 1.0, "f-lo-80": 1.0, "f-hi-80": 1.0}])
+    with recorded(spark) as run:
+        daily.run()
+    assert max(run.files.values()) == 10
+
+
+def test_no_python_runs_on_the_executors(daily, spark):
+    job = (
+        JOB.replace("forecast: f", "forecast: [f, g]").replace("path: t", "path: t/*=2026-02-*")
+        + "history: {path: t}\nseason: 1\nmetrics: [mase, wis]\n"
+    )
+    with recorded(spark) as run:
+        daily.run(
+            job
+            + "compare: {baseline: naive}\nchecks: [{table: audit, expect: n > 0}]\noutput: {path: out, errors: true}"
+        )
+    assert "Window" in run.plans
+    assert not re.search("EvalPython|InPandas|InArrow|ExistingRDD|PythonUDF", run.plans)
