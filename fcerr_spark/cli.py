@@ -1,5 +1,6 @@
 """Arguments, the session's lifetime, and exit codes."""
 
+import io
 import json
 import logging
 import sys
@@ -165,6 +166,8 @@ def _session(job: Job, verbose: bool, is_quiet: bool = False) -> Iterator[SparkS
 
 
 def _exit_with(command: Callable[[], object]) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a scheduler's locale may know no × or ∞
+        sys.stdout.reconfigure(errors="replace")
     try:
         command()
     except FcerrError as error:

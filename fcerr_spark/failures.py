@@ -19,13 +19,13 @@ _UNREADABLE = re.compile(
 )
 _HINTS: tuple[tuple[str, type[FcerrError], str], ...] = (
     (r"OutOfMemoryError", FcerrError, "Give Spark more memory, as with `spark: {spark.driver.memory: 16g}`."),
+    (r"DATA_SOURCE_NOT_FOUND", ConfigError, "Check `format`, and add its JAR with `spark.jars.packages`."),
     (r"No space left on device", FcerrError, "Free some disk, or move `spark.local.dir`."),
     (
         r"No suitable driver|ClassNotFoundException",
         FcerrError,
-        "Add the JAR with `spark.jars` or spark-submit's --jars.",
+        "Add the JAR with `spark.jars` or --jars, and name a JDBC driver's class in `options.driver`.",
     ),
-    (r"DATA_SOURCE_NOT_FOUND", ConfigError, "Check `format`, and add its JAR with `spark.jars.packages`."),
     (
         r"MALFORMED_RECORD|Malformed records|JsonParseException",
         DataError,
@@ -42,7 +42,8 @@ _HINTS: tuple[tuple[str, type[FcerrError], str], ...] = (
         "Check `time_format`.",
     ),
     (
-        r"CANNOT_MERGE|Failed to merge|UNABLE_TO_INFER_SCHEMA|PATH_NOT_FOUND|COLUMN_ALREADY_EXISTS|Malformed ORC",
+        r"CANNOT_MERGE|Failed to merge|UNABLE_TO_INFER_SCHEMA|PATH_NOT_FOUND|COLUMN_ALREADY_EXISTS|Malformed ORC"
+        r"|Unexpected end of input stream",
         DataError,
         "Check the source's files.",
     ),
@@ -50,13 +51,14 @@ _HINTS: tuple[tuple[str, type[FcerrError], str], ...] = (
 
 
 @contextmanager
-def explained(secrets: Mapping[str, str]) -> Iterator[None]:
+def explained(secrets: Mapping[str, str], place: str = "") -> Iterator[None]:
     try:
         yield
     except Exception as error:
         failure = error if isinstance(error, FcerrError) else _translated(error)
         if failure is not error:
             log.debug("%s", redact(traceback.format_exc(), secrets))
+            failure.args = (f"{place}: {failure}",) if place else failure.args
         failure.args = (redact(str(failure), secrets),)
         raise failure from None
 

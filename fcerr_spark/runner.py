@@ -27,7 +27,7 @@ from fcerr_spark.scoring.scorer import Scorer
 from fcerr_spark.scoring.survey import Surveyor
 from fcerr_spark.session import FEW_ROWS, caches, concurrently, interpreted, is_small, tuned
 from fcerr_spark.storage.destinations import open_results
-from fcerr_spark.storage.listing import Listing, list_source, total_bytes
+from fcerr_spark.storage.listing import Listing, label_of, list_source, total_bytes
 from fcerr_spark.storage.results import Results
 from fcerr_spark.storage.sources import open_source
 from fcerr_spark.storage.state import Store
@@ -104,7 +104,10 @@ class _Run:
 
     def _open_sources(self, keep: Keep, careful: bool, until_done: ExitStack) -> Surveyor:
         log.info("Reading %s", ", ".join(self.listings))
-        opened = [open_source(self.spark, self.job, key, listing, careful) for key, listing in self.listings.items()]
+        opened = []
+        for key, listing in self.listings.items():
+            with explained(self.job.secrets, label_of(key, self.job.sources[key])):
+                opened.append(open_source(self.spark, self.job, key, listing, careful))
         size = total_bytes(self.listings.values())
         if is_small(size) and sum(table.rows or (size or 0) // _BYTES_PER_LINE for table in opened) < FEW_ROWS:
             until_done.enter_context(interpreted(self.spark))
@@ -128,7 +131,7 @@ class _Run:
         return names + [comparison_name(next(iter(overall or self.job.groups)))] * bool(self.job.compare)
 
     def _publish(self, results: Results, tables: Mapping[str, DataFrame], update: Update | None) -> None:
-        log.info("Writing %s", ", ".join(tables))
+        log.info("Writing %d tables", len(tables))
         concurrently(lambda name: results.stage(name, tables[name]), tables)
         if update:
             update.finish()

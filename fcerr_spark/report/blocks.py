@@ -46,10 +46,10 @@ def short(text: str) -> str:
 
 
 def grid_of(
-    title: str, rows: Sequence[Row], columns: Iterable[str], text_columns: int, marks_best: bool = False
+    title: str, rows: Sequence[Row], columns: Iterable[str], text_columns: int, rivals: Sequence[Row] = ()
 ) -> Grid:
     names = [name for name in columns if not says_nothing(name, rows)]
-    best = {name: _best(rows, name) if marks_best and rows[1:] else None for name in names}
+    best = {name: _best(rivals, name) if rivals[1:] else None for name in names}
     cells = [
         [(short(cell(name, row)), row[name] is not None and row[name] == best[name]) for name in names] for row in rows
     ]

@@ -12,10 +12,10 @@ from fcerr_spark.scoring.rows import Row
 
 NOTICEABLE = 0.01
 _LEFT_OUT = {
-    "n_pct": "whose actual is 0",
-    "n_log": "that have no log error",
-    "n_scaled": "whose series has no scale",
-    "n_quantile": "that lack a quantile level",
+    "n_pct": "those whose actual is 0",
+    "n_log": "those with no log error",
+    "n_scaled": "those whose series has no scale",
+    "n_quantile": "those that lack a quantile level",
 }
 
 
@@ -32,7 +32,7 @@ def notes_on(job: Job, audit: Audit) -> list[str]:
 def notes_on_rows(job: Job, rows: Sequence[Row], metrics: Sequence[Metric]) -> Iterator[str]:
     """`rows` are per model, over the whole input."""
     if len({(row["n"], row.get("mark") or 0) for row in rows}) > 1:
-        counts = listed((f"{row[MODEL]} {row['n']:,}" for row in rows), 8)
+        counts = listed((f"{row[MODEL]} {row['n']:,}" for row in sorted(rows, key=lambda row: row["n"])), 6)
         way_on = "The comparison uses shared rows." if job.compare else "Add `compare` to judge them on shared rows."
         yield f"The models were scored on different rows ({counts}), so their scores are not like for like. {way_on}"
     made = sum(row["n"] + row["n_missing_forecast"] + row["n_missing_actual"] for row in rows)
@@ -46,7 +46,7 @@ def notes_on_rows(job: Job, rows: Sequence[Row], metrics: Sequence[Metric]) -> I
         shares = [1 - row[name] / row["n"] for row in rows if row["n"] and name in row]
         if users and max(shares, default=0) > NOTICEABLE:
             most = "up to " * (max(shares) > min(shares)) + share(max(shares))
-            yield f"{listed(users)} {'leave' if users[1:] else 'leaves'} out the {most} of pairs {why}."
+            yield f"{listed(users)} {'leave' if users[1:] else 'leaves'} out {most} of the pairs: {why}."
     infinite = [f"{row[MODEL]} {row['n_nonpositive']:,}" for row in rows if row.get("n_nonpositive")]
     if infinite and job.log_nonpositive == "infinite":
         yield (

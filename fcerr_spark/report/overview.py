@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from fcerr_spark.config.job import Group, Job
+from fcerr_spark.exceptions import listed
 from fcerr_spark.metrics.sums import Metric
 from fcerr_spark.report import charts
 from fcerr_spark.report.blocks import Chart, Section, grid_of, is_finite, leading_metric, short, unplotted_among
@@ -17,6 +18,7 @@ from fcerr_spark.scoring.rows import Row
 
 MOST_MODELS = 40
 SIGNIFICANT = 0.05
+_ENOUGH = 0.9  # of the pairs that the most complete model has
 _SMALL_GAP, _LARGE_GAP = 0.1, 0.25
 
 
@@ -26,8 +28,8 @@ def name_of(row: Row) -> str:
 
 def manner_of(group: Group) -> str:
     ways = [
-        f"totals by {', '.join(group.sum_to)}" if group.sum_to else "",
-        f"the last {group.last} steps" * bool(group.last),
+        f"of totals by {', '.join(group.sum_to)}" if group.sum_to else "",
+        f"over the last {group.last} steps" * bool(group.last),
     ]
     return ", ".join(filter(None, [*ways, "averaged over series" * (group.average == "series")]))
 
@@ -65,7 +67,11 @@ class Overview:
                 return 1.0 if is_baseline else float(self._ratios.get(row[MODEL], {}).get("ratio", math.inf))
             return distance_from_best(row[metric.name], metric) if metric and row[metric.name] is not None else math.inf
 
-        return sorted(self.scores or self.audit, key=lambda row: (rank(row), str(row[MODEL])))
+        return sorted(self.scores or self.audit, key=lambda row: (self._is_partial(row), rank(row), str(row[MODEL])))
+
+    def _is_partial(self, row: Row) -> bool:
+        """A model that skipped much may have skipped what is hard, so it ranks after the others."""
+        return bool(row["n"] < _ENOUGH * max(other["n"] for other in self.scores or self.audit))
 
     @cached_property
     def colours(self) -> dict[Any, str]:
@@ -91,6 +97,11 @@ class Overview:
                 return f"No model beats the baseline on {by}"
             return f"{name_of(best)} gains most on the baseline, by {by}"
         return f"{name_of(best)} has the best {metric.name}: {cell(metric.name, best)}"
+
+    @property
+    def caveat(self) -> str:
+        partial = [name_of(row) for row in self.ranked if self._is_partial(row)]
+        return f"Ranked last, for having under {_ENOUGH:.0%} of the pairs: {listed(partial, 6)}." * bool(partial)
 
     def cards(self) -> Iterator[dict[str, object]]:
         for row in self.ranked[:3] if self.leading else []:
@@ -126,15 +137,22 @@ class Overview:
             section.sentences.append("Add the group `overall: []` to the job to see the models ranked here.")
             return section
         manner = manner_of(self.group)
-        section.sentences.append(f"Scores are for {manner}." if manner else "Scores pool all rows.")
+        section.sentences.append(f"Scores are {manner}." if manner else "Scores pool all rows.")
         previous = [name for name in rows[0] if name.endswith("_previous")]
         columns = [MODEL, "n", *(metric.name for metric in self.metrics), *previous]
-        section.grids.append(grid_of("", rows, columns, 1, marks_best=True))
+        section.grids.append(grid_of("", rows, columns, 1, [row for row in rows if not self._is_partial(row)]))
+        section.sentences += filter(None, [self.caveat])
         if len(rows) > len(charts.COLOURS):
-            drawn = [(i, row) for i, row in enumerate(rows) if is_finite(row[metric.name])]
+            drawn = [
+                (i, row) for i, row in enumerate(rows) if is_finite(row[metric.name]) and not self._is_partial(row)
+            ]
             points = [(i, row[metric.name], self.colours.get(row[MODEL], charts.GREY)) for i, row in drawn]
             section.charts.append(
-                Chart(metric.name, metric.meaning, charts.dots(list(map(name_of, rows)), points, metric))
+                Chart(
+                    metric.name,
+                    metric.meaning,
+                    charts.dots([name_of(row) for row in rows if not self._is_partial(row)], points, metric),
+                )
             )
             section.remarks += unplotted_among(metric, rows)
             section.remarks.append(
@@ -156,7 +174,7 @@ class Overview:
         rows = sorted(self.comparison, key=lambda row: (row["metric"], order.get(row[MODEL], 0)))
         rows = [row | {"skill": 1 - row["ratio"] if row["ratio"] is not None else None} for row in rows]
         rows = [row for row in rows if order.get(row[MODEL], 0) < MOST_MODELS]
-        columns = [MODEL, "metric", "n", "n_skipped", "value", "baseline_value", "skill", "win_rate", "p_value"]
+        columns = [MODEL, "metric", "skill", "p_value", "win_rate", "value", "baseline_value", "n", "n_skipped"]
         return Section(
             f"Against the baseline, {short(self.job.compare.baseline)}",
             [

@@ -74,7 +74,7 @@ def render(results: Results, job: Job) -> str:
             details.append(Breakdown(overview, name, group, group_table(name), job.metrics_of(group)).section())
     sections = [overview.scoreboard(), overview.against_baseline(), overview.completeness(), *details]
     sections += [overview.coverage(), overview.logs()]
-    verdicts = [Verdict(**row, worst=[]) for row in rows(results.read("checks"), _MOST_CHECKS)] if job.checks else []
+    verdicts = [Verdict(**row) for row in rows(results.read("checks"), _MOST_CHECKS)] if job.checks else []
 
     templates = Environment(loader=PackageLoader(__package__, "."), autoescape=True, undefined=StrictUndefined)
     return templates.get_template("page.html").render(

@@ -47,6 +47,7 @@ def _table(title: str, rows: list[Row]) -> Table:
     if "baseline_value" not in columns:
         columns = [name for name in columns if not name.startswith("n_") and name != "last_time"][:8]
     title += f" (the first {_MOST_ROWS} rows)" * (len(rows) > _MOST_ROWS)
+    rows = sorted(rows, key=lambda row: (row.get("metric", ""), row.get("ratio") is None, row.get("ratio") or 0))
     lines = ([cell(name, row) for name in columns] for row in rows[:_MOST_ROWS])
     return _grid(title, columns, lines, columns.index("n"))
 
@@ -78,7 +79,7 @@ def print_summary(result: RunResult, console: Console) -> None:
     for reason, periods in groupby(result.rescored or {}, key=(result.rescored or {}).get):
         say(f"Re-scored {listed(periods, 6)}: {reason}.")
     place = result.tables["audit"].removesuffix("audit")
-    say(f"Wrote {listed(result.tables)} to {place}* in {result.seconds:.1f} s.")
+    say(f"Wrote {listed(result.tables, 6)} to {place}* in {result.seconds:.1f} s.")
 
 
 def print_catalogue(metrics: Iterable[Metric], console: Console) -> None:

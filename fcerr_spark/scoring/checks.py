@@ -18,7 +18,7 @@ from fcerr_spark.scoring.rows import Row, described, frame_of, rows_of
 
 OFFENDERS = 5
 _COLUMNS = {"table": "string", "expect": "string", "where": "string", "severity": "string", "passed": "boolean"}
-_COLUMNS |= dict.fromkeys(("n_judged", "n_skipped", "n_failed"), "bigint")
+_COLUMNS |= dict.fromkeys(("n_judged", "n_skipped", "n_failed"), "bigint") | {"worst": "string"}
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Verdict:
     n_judged: int
     n_skipped: int
     n_failed: int
-    worst: list[Row]
+    worst: str  # the worst offenders, a line each
 
     def __str__(self) -> str:
         if not self.n_judged:
@@ -39,7 +39,7 @@ class Verdict:
         if self.passed:
             return f"{self.table}: all {self.n_judged:,} rows meet `{self.expect}`"
         head = f"{self.table}: {self.n_failed:,} of {self.n_judged:,} rows fail `{self.expect}`"
-        return "\n  ".join([head, *map(described, self.worst)])
+        return "\n  ".join([head, *(self.worst or "").splitlines()])
 
 
 def judge(number: int, check: Check, table: DataFrame, zone: str) -> Verdict:
@@ -52,7 +52,7 @@ def judge(number: int, check: Check, table: DataFrame, zone: str) -> Verdict:
             total, judged, failed = counts.collect()[0]
     except DataError as error:  # a result table's columns follow from the job file alone
         raise ConfigError(str(error)) from None
-    worst = _worst(table.where(is_judged & ~is_met), check.expect, zone) if failed else []
+    worst = "\n".join(map(described, _worst(table.where(is_judged & ~is_met), check.expect, zone) if failed else []))
     passed = judged > 0 and not failed
     return Verdict(
         check.table, check.expect, check.where, check.severity, passed, judged, total - judged, failed, worst

@@ -16,6 +16,7 @@ from fcerr_spark.scoring.pairs import FAULT, FORECAST, QUANTILES
 from fcerr_spark.scoring.repeats import bit_for
 from fcerr_spark.scoring.sides import LEVEL, TIME, Side
 
+N_READ = "n_read"  # the rows that a forecast was gathered from
 _SCALE = 10**LEVEL_DECIMALS
 
 
@@ -79,4 +80,8 @@ def gathered(side: Side, levels: Sequence[float], needs_median: bool) -> DataFra
     # With no point metric to score, any level shows that a forecast was made.
     point = by_level[MEDIAN] if needs_median else F.coalesce(by_level[MEDIAN], *by_level.values())
     array = [whole_array([by_level[level] for level in levels]).alias(QUANTILES)] if levels else []
-    return frame.groupBy(*others).agg(fault, *values).select(*others, FAULT, point.alias(FORECAST), *array)
+    return (
+        frame.groupBy(*others)
+        .agg(fault, F.count("*").alias(N_READ), *values)
+        .select(*others, FAULT, N_READ, point.alias(FORECAST), *array)
+    )

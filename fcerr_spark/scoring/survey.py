@@ -15,7 +15,9 @@ from fcerr_spark.scoring.aggregate import Sums, accumulate, plan_passes
 from fcerr_spark.scoring.history import History
 from fcerr_spark.scoring.pairing import BAD_WEIGHT, Pairing, Scope, everything
 from fcerr_spark.scoring.pairs import FAULT, FORECAST, MATCHED, MODEL, PERIOD, STEP, Pairs
+from fcerr_spark.scoring.quantiles import N_READ
 from fcerr_spark.scoring.repeats import distinct_steps, folded_steps, folded_sums
+from fcerr_spark.scoring.rows import rows_of
 from fcerr_spark.scoring.sides import LEVEL, Side
 from fcerr_spark.scoring.tables import Need
 
@@ -82,41 +84,53 @@ class Surveyor:
         pairs = self.history.with_scales(pairs) if is_scaled else pairs
         pairs = pairs.with_frame(pairs.frame.withColumns({"mark": _mark(pairs, forecasts.keys), **added}))
 
-        grains = [{*grain, *added} for grain in (*(need.keys for need in needs), ())]
-        by_series = self._foldable(pairs, grains, {*pairing.series, *added})
-        faults = [FAULT, *[BAD_WEIGHT] * bool(job.columns.weight)]
-        sums = [*audit_sums(job), *(total for need in needs for total in need.sums), *[SCALED.count] * is_scaled]
-        sums += [_count(f"n_{name}", name) for name in (*faults, *pairing.joined_attributes)]
-        sums += folded_sums(pairing.layout.clock) if by_series is not None else []
-        grains += [by_series] if by_series is not None else []
-        found = accumulate(pairs, grains, sums, pairing.keep)
-
-        # The sums per model are kept, since the checks here, the audit and the summary all start from them.
-        n_steps = F.sum(F.lit(0) if by_series is None else folded_steps()).alias("n_steps")
-        overall = pairing.keep(found.merged(found.by(added if by_series is None else by_series), list(added), n_steps))
-        found = replace(
-            found, grains={frozenset(added): overall} | {k: v for k, v in found.grains.items() if k != set(added)}
-        )
-        counts = ["n", "n_rows", "n_steps", *(f"n_{name}" for name in faults), *[SCALED.name] * is_scaled]
-        per_model = overall.groupBy(MODEL).agg(*(F.sum(name).alias(name) for name in counts)) if added else overall
-        models = per_model.select(MODEL, *counts).limit(MAX_MODELS + 1).collect()
+        watched = [COMPLETE.count, _count("n_rows", None), _count("n_faults", FAULT), *[SCALED.count] * is_scaled]
+        watched += [_count("n_bad_weights", BAD_WEIGHT)] * bool(job.columns.weight)
+        watched += [Sum(N_READ, None, lambda _: F.col(N_READ), weighted=False)] * bool(job.columns.quantile)
+        sums, overall = self._accumulate(pairs, needs, list(added), watched)
+        names = [*(total.name for total in watched), "n_steps"]
+        per_model = overall.groupBy(MODEL).agg(*(F.sum(name).alias(name) for name in names)) if added else overall
+        models = rows_of(per_model.select(MODEL, *names), MAX_MODELS + 1)
         if len(models) > MAX_MODELS:
             raise DataError(f"`{job.columns.model}` holds more than {MAX_MODELS:,} models. Split the job with `where`.")
-        if any(model.n_fault for model in models):
+        totals = {name: sum(model[name] or 0 for model in models) for name in names}
+        self._verify(totals, rows, forecasts, pairs)
+        if scope is everything:
+            pairing.rows_read["forecasts"] = totals.get(N_READ, totals["n_rows"]) // len(pairs.lanes)
+        return Survey(pairs, sums, [model[MODEL] for model in models], rows, actuals)
+
+    def _accumulate(
+        self, pairs: Pairs, needs: list[Need], added: list[str], watched: list[Sum]
+    ) -> tuple[Sums, DataFrame]:
+        """The sums; and those by model alone, with `n_steps`, which equals `n_rows` only if no key is repeated."""
+        pairing = self.pairing
+        grains = [{*grain, *added} for grain in (*(need.keys for need in needs), ())]
+        sums = [*audit_sums(self.job), *(total for need in needs for total in need.sums), *watched]
+        sums += [_count(f"n_{name}", name) for name in pairing.joined_attributes]
+        finest, n_steps = {*pairing.series, *added}, F.lit(0)
+        if self._can_fold(pairs, grains, finest):
+            sums, n_steps = [*sums, *folded_sums(pairing.layout.clock)], folded_steps()
+        else:
+            finest = set(added)
+        found = accumulate(pairs, [*grains, finest], sums, pairing.keep)
+        # Kept, since the checks, the audit and the summary all start from them.
+        overall = pairing.keep(found.merged(found.by(finest), added, F.sum(n_steps).alias("n_steps")))
+        finer = {keys: frame for keys, frame in found.grains.items() if keys != set(added)}
+        return replace(found, grains={frozenset(added): overall, **finer}), overall
+
+    def _verify(self, totals: Mapping[str, int], rows: Side, forecasts: Side, pairs: Pairs) -> None:
+        if totals["n_faults"]:
             rows.refuse_faults()
             rows.refuse_repeats(self._cure(), [*rows.keys, LEVEL])
-        if self._has_key and any(model.n_steps != model.n_rows for model in models if model.n_rows):
+        if self._has_key and totals["n_steps"] != totals["n_rows"]:
             forecasts.verify(self._cure())
-        if job.columns.weight and any(model.n_bad_weight for model in models):
+        if totals.get("n_bad_weights"):
             self._refuse_weights(forecasts, pairs)
-        if is_scaled and any(model.n for model in models) and not any(model.n_scaled for model in models):
+        if totals["n"] and totals.get(SCALED.name) == 0:
             raise DataError(
                 "No pair has a scale: no series has two different actuals a `season` apart at or before its cut-off. "
                 "Check `season` and `frequency`, and that the history holds these series before their forecasts."
             )
-        if scope is everything and not job.columns.quantile and models:
-            pairing.rows_read["forecasts"] = sum(model.n_rows for model in (models if pairs.is_long else models[:1]))
-        return Survey(pairs, found, [model[MODEL] for model in models], rows, actuals)
 
     @property
     def _has_key(self) -> bool:
@@ -124,12 +138,11 @@ class Surveyor:
         columns = self.job.columns
         return bool(columns.time or columns.quantile or (columns.model and self.job.compare))
 
-    def _foldable(self, pairs: Pairs, grains: list[set[str]], by_series: set[str]) -> set[str] | None:
-        """The grain whose aggregation can check the keys too, where that is cheaper than a scan of its own."""
+    def _can_fold(self, pairs: Pairs, grains: list[set[str]], by_series: set[str]) -> bool:
+        """Whether checking the keys in an aggregation by series is cheaper than in a scan of its own."""
         if not self.job.columns.time or self.job.columns.cutoff:
-            return None
-        is_there = any(grain >= by_series for grain in plan_passes(pairs, grains))
-        return by_series if is_there or self.is_small else None
+            return False
+        return self.is_small or any(grain >= by_series for grain in plan_passes(pairs, grains))
 
     def _cure(self) -> str:
         columns = self.job.columns

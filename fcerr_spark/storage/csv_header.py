@@ -51,6 +51,8 @@ def _text(files: Files, entry: Entry, encoding: str) -> tuple[str, bool]:
         if entry.path.endswith(".gz"):
             inflater = zlib.decompressobj(wbits=31)
             head = inflater.decompress(head, HEAD_BYTES)
+            if is_all and not inflater.eof and len(head) < HEAD_BYTES:
+                raise zlib.error
             is_all = inflater.eof and not inflater.unused_data
         elif entry.path.lower().endswith((".bz2", ".zst", ".lz4", ".snappy", ".deflate", ".zip", ".gz")):
             raise DataError(f"{entry.path}: CSV is read plain or gzipped, with the ending `.gz` in lower case.")

@@ -15,14 +15,23 @@ _MAX_NAME = 63  # PostgreSQL cuts longer names short in silence
 _NOT_THERE = re.compile(
     r"(?i)(relation|table|column|object)\b.*\b(does not exist|doesn't exist|not found)|invalid object name"
 )
+_DRIVERS = {"postgresql": "org.postgresql.Driver", "sqlserver": "com.microsoft.sqlserver.jdbc.SQLServerDriver"}
+_DRIVERS |= {"mysql": "com.mysql.cj.jdbc.Driver", "oracle": "oracle.jdbc.OracleDriver"}
 _SQL_TYPES = {"double": "double precision", "float": "real", "string": "text", "timestamp_ntz": "timestamp"}
 _SQL_TYPES |= {"timestamp": "timestamp with time zone", "tinyint": "smallint"}
+
+
+def _with_driver(options: Mapping[str, str]) -> dict[str, str]:
+    """Spark finds a driver from `spark.jars` only by its class's name."""
+    given = {key.lower(): value for key, value in options.items()}
+    driver = _DRIVERS.get(given["url"].removeprefix("jdbc:").partition(":")[0])
+    return {**options, "driver": driver} if driver and "driver" not in given else dict(options)
 
 
 def _load(spark: SparkSession, options: Mapping[str, str], **own: str) -> DataFrame:
     # Without these, zoneless times would depend on the JVM's zone, and drivers would fetch a whole table at once.
     reader = spark.read.format("jdbc").options(preferTimestampNTZ="true", fetchsize="10000")
-    frame = reader.options(**options).options(**own).load()
+    frame = reader.options(**_with_driver(options)).options(**own).load()
     frame.schema  # noqa: B018  Spark Connect would connect only later
     return frame
 
@@ -77,7 +86,9 @@ class DatabaseTables(NamedTables):
 
     def stage(self, name: str, table: DataFrame) -> None:
         self.staged[name] = dict(table.dtypes)
-        table.write.format("jdbc").options(**self.output.options).option("dbtable", self.staging_of(name)).save()
+        table.write.format("jdbc").options(**_with_driver(self.output.options)).option(
+            "dbtable", self.staging_of(name)
+        ).save()
 
     def replace_all(self) -> None:
         super().refuse_foreign()
