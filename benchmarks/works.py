@@ -56,6 +56,8 @@ _WIS = {"columns": COLUMNS | {"forecast": "a", "quantile": "q"}, "metrics": ["wi
 SHAPES = {
     "cold": PEERS["cold"],
     "series": PEERS["series"],
+    "four": PEERS["four"],
+    "joined": PEERS["joined"],
     "series-x10": Work("wide-x10", {"groups": BY_SERIES}),
     "50-models": Work("fifty", {"groups": BY_SERIES, "columns": COLUMNS | {"forecast": [f"m{i}" for i in range(50)]}}),
     "20-groups": Work("wide", {"groups": {f"g{number}": by for number, by in enumerate(_TWENTY)}}),

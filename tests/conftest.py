@@ -54,6 +54,7 @@ def project(tmp_path, spark):
 def generated_code(monkeypatch):
     """Runs a few rows the way that many are run."""
     monkeypatch.setattr("fcerr_spark.runner.FEW_ROWS", 0)
+    monkeypatch.setattr("fcerr_spark.scoring.pairing._MANY_ACTUALS", 0)
 
 
 @pytest.fixture

@@ -46,9 +46,10 @@ def merges_of(sums: Iterable[Sum], suffixes: Sequence[str] = ("",)) -> dict[str,
 def plan_passes(pairs: Pairs, grains: Iterable[Iterable[str]]) -> list[Keys]:
     """The fewest grains from which all of these can be merged, the likely smallest first."""
     wanted = list(dict.fromkeys(map(frozenset, grains)))
-    for family in pairs.families:
-        members = [grain for grain in wanted if grain <= family]
-        wanted.append(frozenset().union(*members))
+    # Keys that follow from the same thing cost little more to group by together than apart.
+    wanted.append(frozenset().union(*(grain for grain in wanted if grain <= pairs.of_series)))
+    for rest in {grain - pairs.of_time for grain in wanted}:
+        wanted.append(frozenset().union(*(grain for grain in wanted if grain - pairs.of_time == rest)))
     finest = [grain for grain in dict.fromkeys(wanted) if not any(grain < other for other in wanted)]
     return sorted(finest, key=lambda grain: (len(grain & set(pairs.series)), len(grain), sorted(grain)))
 

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from pyspark.sql import DataFrame, Window
+from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from fcerr_spark.exceptions import DataError
@@ -13,6 +13,8 @@ from fcerr_spark.scoring.pairing import Pairing
 from fcerr_spark.scoring.pairs import ACTUAL, CUTOFF, STEP, Pairs
 
 CUT, NAIVE = "cut", "naive"
+_ROWS_PER_SORT = 200_000  # few enough for the processor's cache
+_MOST_PARTITIONS = 20_000
 _LAG = "lag"  # the series' season
 
 
@@ -37,10 +39,18 @@ class History:
         past = self._rows.select(*self.series, F.col(STEP).alias("like_step"), F.col(ACTUAL).alias(column))
         return pairs.with_frame(join_on(frame.withColumn("like_step", like_step), past, [*self.series, "like_step"]))
 
+    @property
+    def _source(self) -> str:
+        return "history" if "history" in self.pairing.observed else "actuals"
+
+    @property
+    def _partitions(self) -> int:
+        return min(self.pairing.rows_read[self._source] // _ROWS_PER_SORT + 1, _MOST_PARTITIONS)
+
     @cached_property
     def _rows(self) -> DataFrame:
-        observed = self.pairing.observed.get("history") or self.pairing.observed["actuals"]
-        key = observed.side.table.key
+        key = self._source
+        observed = self.pairing.observed[key]
         if key not in self.pairing.rows_read:
             self.pairing.rows_read[key] = observed.verify(observed.side)
         return observed.history(self.series)
@@ -55,34 +65,55 @@ class History:
     @cached_property
     def _as_of(self) -> DataFrame:
         """One row per series and cut-off. They are sorted in among the history, where a range join is quadratic."""
-        rows, cuts = in_common_types(self._rows, self._cuts(), self.series)
-        both = self._with_season(rows.unionByName(cuts, allowMissingColumns=True))
-        step, actual, is_cut = F.col(STEP), F.col(ACTUAL), F.col(ACTUAL).isNull()
-        series = [*map(F.col, self.series)] or [F.lit(0)]
-
-        # One shuffle serves both windows. In the first, a row follows the one a season before, if that exists.
-        same_phase = Window.partitionBy(*series, is_cut, F.pmod(step, F.col(_LAG))).orderBy(STEP)
-        change = F.when(F.lag(step).over(same_phase) == step - F.col(_LAG), actual - F.lag(actual).over(same_phase))
-        both = both.repartition(*series).withColumn("change", change if self.job.season else F.lit(None).cast("double"))
-        so_far = Window.partitionBy(*series).orderBy(step, is_cut).rowsBetween(Window.unboundedPreceding, 0)
-        change = F.col("change")
+        rows, cuts = in_common_types(self._rows, self.pairing.keep(self._cuts()), self.series)
+        first, last = cuts.agg(F.coalesce(F.min(STEP), F.lit(0)), F.coalesce(F.max(STEP), F.lit(0))).collect()[0]
+        changes = self._changes(rows.where(F.col(STEP) <= last), first)
+        both = changes.unionByName(cuts, allowMissingColumns=True)
+        is_cut = F.col(NAIVE).isNull()
+        so_far = Window.partitionBy(self._series_hash(), *self.series).orderBy(STEP, is_cut)
+        so_far = so_far.rowsBetween(Window.unboundedPreceding, 0)
+        n, absolute, squared = (F.sum(name).over(so_far) for name in ("n_changes", ABS_SCALE, SQ_SCALE))
         found = both.select(
             *self.series,
-            _LAG,
-            step.alias(CUT),
+            F.col(STEP).alias(CUT),
             is_cut.alias("is_cut"),
-            F.avg(F.abs(change)).over(so_far).alias(ABS_SCALE),
-            F.avg(change * change).over(so_far).alias(SQ_SCALE),
-            F.last(ACTUAL, ignorenulls=True).over(so_far).alias(NAIVE),
+            F.when(squared > 0, absolute / n).alias(ABS_SCALE),
+            F.when(squared > 0, squared / n).alias(SQ_SCALE),
+            F.last(NAIVE, ignorenulls=True).over(so_far).alias(NAIVE),
         )
-        scales = {name: F.when(F.col(SQ_SCALE) > 0, F.col(name)) for name in (ABS_SCALE, SQ_SCALE)}
-        return self.pairing.keep(found.where("is_cut").drop("is_cut").withColumns(scales))
+        return self.pairing.keep(self._with_season(found.where("is_cut").drop("is_cut")))
+
+    def _changes(self, rows: DataFrame, first_cut: int) -> DataFrame:
+        """Sums of Δ by series and step. No cut-off tells the steps before the first apart, so they become one."""
+        step, actual, lag = F.col(STEP), F.col(ACTUAL), F.col(_LAG)
+        change = F.lit(None).cast("double")
+        if self.job.season:
+            # Among the steps of one phase, a row follows the one a season before, if that exists.
+            rows, phase = self._with_season(rows), F.pmod(step, lag)
+            rows = rows.repartition(self._partitions, *self.series or [phase])
+            same_phase = Window.partitionBy(self._series_hash(phase), *self.series or [F.lit(0)], phase).orderBy(STEP)
+            change = F.when(F.lag(step).over(same_phase) == step - lag, actual - F.lag(actual).over(same_phase))
+        rows, change = rows.withColumn("change", change), F.col("change")
+        return rows.groupBy(*self.series, F.greatest(step, F.lit(first_cut)).alias(STEP)).agg(
+            F.count(change).alias("n_changes"),
+            F.sum(F.abs(change)).alias(ABS_SCALE),
+            F.sum(change * change).alias(SQ_SCALE),
+            F.max_by(actual, step).alias(NAIVE),
+        )
+
+    def _series_hash(self, *others: Column) -> Column:
+        """Sorting is fast when its first key tells most rows apart."""
+        return F.xxhash64(F.lit(0), *self.series, *others)
 
     def _with_season(self, frame: DataFrame) -> DataFrame:
         season, owner = self.job.season, self.pairing.lookup.season_owner
         if not owner:
             return frame.withColumn(_LAG, F.lit(season if isinstance(season, int) else None).cast("long"))
-        side = self.pairing.sides[owner]
+        return join_on(frame, self._seasons, self._seasons.columns[:-1])
+
+    @cached_property
+    def _seasons(self) -> DataFrame:
+        season, side = self.job.season, self.pairing.sides[self.pairing.lookup.season_owner or ""]
         keys = [key for key in side.keys if key in self.series]
         stated = side.frame.groupBy(*keys).agg(F.min(SEASON).alias(_LAG), F.max(SEASON).alias("most"))
         stated, lag = self.pairing.keep(stated), F.col(_LAG)
@@ -92,4 +123,4 @@ class History:
                 f"{side.table.label}: `{season}` must be one whole number from 1 up for each series"
                 + (f", but is not for {side.examples(wrong, keys)}." if keys else ".")
             )
-        return join_on(frame, stated.select(*keys, lag.cast("long").alias(_LAG)), keys)
+        return stated.select(*keys, lag.cast("long").alias(_LAG))

@@ -40,6 +40,7 @@ from fcerr_spark.scoring.sides import LEVEL, TIME, Side
 
 Scope = Callable[[Side], Side]  # narrows the forecasts or the actuals to some steps
 BAD_WEIGHT = "bad_weight"
+_MANY_ACTUALS = 1_000_000
 
 
 def everything(side: Side) -> Side:
@@ -129,7 +130,8 @@ class Pairing:
         frame = forecasts.frame.drop(FILE, TIME, LEVEL)
         if actuals:
             observed = self.observed["actuals"]
-            frame = join_on(frame, observed.per_step(actuals).withColumn("found", F.lit(True)), actuals.keys)
+            per_step = observed.per_step(self._within_reach(actuals, forecasts))
+            frame = join_on(frame, per_step.withColumn("found", F.lit(True)), actuals.keys)
             frame = frame.withColumns({MATCHED: F.col(ACTUAL).isNotNull(), ACTUAL: observed.or_zero(F.col("found"))})
         else:
             frame = frame.withColumn(MATCHED, F.col(ACTUAL).isNotNull())
@@ -138,7 +140,15 @@ class Pairing:
         frame = self._excluded(frame.withColumns(self._computed_keys() | {OBSERVED: F.col(ACTUAL)}))
         if self.job.columns.weight:
             frame = frame.withColumn(BAD_WEIGHT, self._has_bad_weight())
-        return Pairs(frame, self.conventions, self.lanes, self.series, self._families())
+        return Pairs(frame, self.conventions, self.lanes, self.series, *self._families())
+
+    def _within_reach(self, actuals: Side, forecasts: Side) -> Side:
+        """Years of actuals need not be shuffled for weeks of forecasts. It costs a look at the forecasts."""
+        ours, theirs = forecasts.table.rows, actuals.table.rows
+        if STEP not in actuals.keys or not ours or (theirs or 0) < max(ours, _MANY_ACTUALS):
+            return actuals
+        first, last = forecasts.frame.agg(F.min(STEP), F.max(STEP)).collect()[0]
+        return between(first or 0, last or 0)(actuals)
 
     @property
     def joined_attributes(self) -> dict[str, Side]:
@@ -171,7 +181,7 @@ class Pairing:
         )
         return is_made & F.col(ACTUAL).isNotNull() & F.coalesce(F.col(WEIGHT) < 0, F.lit(True))
 
-    def _families(self) -> tuple[frozenset[str], ...]:
+    def _families(self) -> tuple[frozenset[str], frozenset[str]]:
         of_series = {*self.series, PERIOD}
         of_time = {STEP, PERIOD, *(key_column(name) for name in self.lookup.computed if name in CALENDAR)}
         for side in self.attributes:

@@ -37,8 +37,8 @@ class Pairs:
     conventions: Conventions
     lanes: Mapping[str, str] = field(default_factory=lambda: LONG)  # suffix: model
     series: tuple[str, ...] = ()
-    # Keys in one family cost little more to group by together than apart, such as a series and its attributes.
-    families: tuple[frozenset[str], ...] = ()
+    of_series: frozenset[str] = frozenset()  # the keys that follow from the series
+    of_time: frozenset[str] = frozenset()  # and from the step
 
     @cached_property
     def columns(self) -> list[str]:

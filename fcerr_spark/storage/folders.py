@@ -23,6 +23,8 @@ _MAX_MARKER_BYTES = 64 * 2**20
 _LITTER = re.compile(r"\..*\.crc|\.DS_Store|\.~lock.*|~\$.*|Thumbs\.db")
 _FORMULA = r"^(?![+-]?[0-9.]+$)(?='*\s*[=+\-@]|'*[\t\r])"  # where a spreadsheet needs a quote to keep text as text
 _CSV = {"header": "true", "escape": '"', "ignoreLeadingWhiteSpace": "false", "ignoreTrailingWhiteSpace": "false"}
+# Metrics hardly repeat, so a dictionary of their values is built in vain.
+_OPTIONS = {"csv": _CSV, "json": {"ignoreNullFields": "false"}, "parquet": {"parquet.enable.dictionary": "false"}}
 
 
 class Folders(Results):
@@ -31,7 +33,7 @@ class Folders(Results):
         self.files, self.root = locate(spark, job.output.path or "", job.file.parent)
         self.work = f"{self.root}/_fcerr"
         self.staging = f"{self.work}/{self.stamp}"
-        own = {"csv": _CSV, "json": {"ignoreNullFields": "false"}}.get(self.output.format, {})
+        own = _OPTIONS.get(self.output.format, {})
         self.options = own | {"timeZone": job.timezone} | self.output.options
 
     def place_of(self, name: str) -> str:

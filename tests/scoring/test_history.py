@@ -9,6 +9,7 @@ from tests.reference import REFERENCE
 pytestmark = pytest.mark.portable
 
 
+@pytest.mark.usefixtures("generated_code")
 def test_scales_and_baselines_agree_with_plain_loops(project):
     """Gaps in the history, several cutoffs, a cutoff after its time, and a season for each series."""
     rng, seasons = random.Random(2), {"a": 1, "b": 3, "c": 4, "flat": 2}

@@ -13,7 +13,7 @@ from fcerr_spark import FcerrError
 from tests.conftest import JDBC_DRIVER
 from tests.project import ROOT
 
-pytestmark = [pytest.mark.slow, pytest.mark.portable]
+pytestmark = pytest.mark.slow
 PASSWORD = "hunter2-sesame"
 
 
@@ -66,6 +66,7 @@ output: {{format: jdbc, table: shop.acc, options: {options}}}
 """
 
 
+@pytest.mark.portable
 def test_replacing_keeps_grants_and_indexes_and_a_failure_keeps_the_rows(project, port, sql):
     project.run(job(port) + "metrics: [mae, mse]")
     assert sql("SELECT t, mae FROM shop.acc_g") == "2026-03-08 02:30:00|2"
@@ -87,6 +88,7 @@ def test_replacing_keeps_grants_and_indexes_and_a_failure_keeps_the_rows(project
     assert sorted(tables.split()) == ["acc__fcerr", "acc_audit", "acc_g", "made"]
 
 
+@pytest.mark.portable
 def test_foreign_and_missing_tables_are_named(project, port, sql):
     project.refuses(job(port, table="shop.nowhere"), "shop.nowhere")
     sql("CREATE TABLE shop.acc_g AS SELECT 1 AS precious")
