@@ -1,104 +1,34 @@
 """The keys of a job file and their types."""
 
-import re
 from datetime import date
 from pathlib import Path
 from typing import Annotated, Any, Literal
-from zoneinfo import ZoneInfo, available_timezones
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, PrivateAttr, model_validator
 
-from fcerr_spark.exceptions import ConfigError, did_you_mean
-from fcerr_spark.metrics.catalogue import DEFAULT_METRICS, find_metric, find_metrics
+from fcerr_spark.config.values import (
+    Lower,
+    MetricNames,
+    Names,
+    Settings,
+    Steps,
+    Text,
+    as_group,
+    as_list,
+    as_period,
+    as_season,
+    known_zone,
+    parse_time,
+    time_pattern,
+)
+from fcerr_spark.metrics.catalogue import DEFAULT_METRICS, find_metrics
 from fcerr_spark.metrics.quantile import rounded
 from fcerr_spark.metrics.sums import Metric
 
 MAX_MODELS = 1000
 MAX_GROUPS = 200
 MAX_LEVELS = 250
-CALENDAR = ("day", "week", "month", "quarter", "year")
 NAIVE_BASELINES = ("naive", "seasonal_naive")
-
-
-def _as_list(value: Any) -> Any:
-    return value if isinstance(value, list) else [value]
-
-
-def _lower(value: Any) -> Any:
-    return value.lower() if isinstance(value, str) else value
-
-
-def _as_integer(value: Any) -> Any:
-    return int(value) if isinstance(value, str) and re.fullmatch(r"[+-]?\d{1,18}", value) else value
-
-
-def _as_group(value: Any) -> Any:
-    return value if isinstance(value, dict) else {"by": value or []}
-
-
-def _known_metric(name: str) -> str:
-    try:
-        return find_metric(name).name
-    except ConfigError as error:
-        raise ValueError(str(error)) from None
-
-
-def _known_zone(name: str) -> str:
-    try:
-        return ZoneInfo(name).key
-    except (KeyError, ValueError, OSError):
-        hint = did_you_mean(name, available_timezones()) or " Use a name like Europe/London."
-        raise ValueError(f"There is no time zone `{name}`.{hint}") from None
-
-
-def _time_pattern(pattern: str) -> str:
-    """Spark would take the usual slips in silence: in dd/mm/yyyy every date is in January."""
-    letters = set(re.sub("'[^']*'", "", pattern))
-    if letters & set("%Yw") or {"D", "M"} <= letters or ("m" in letters and not letters & set("HhKk")):
-        raise ValueError("In Spark's patterns yyyy is the year, MM the month, dd the day and HH:mm:ss the time.")
-    if "h" in letters and "a" not in letters:
-        raise ValueError("hh counts to 12 and needs `a` for AM or PM; HH counts to 24.")
-    if "y" not in letters:
-        raise ValueError("The pattern has no year (yyyy).")
-    return pattern
-
-
-def _season(value: Any) -> Any:
-    if isinstance(value, str) and not re.fullmatch(r"[-+\d.]*", value):
-        return value
-    if isinstance(steps := _as_integer(value), int) and steps >= 1:
-        return steps
-    raise ValueError("Give a whole number of steps from 1 up, or a column's name.")
-
-
-def _period(value: Any) -> Any:
-    value = _as_integer(_lower(value))
-    if value in CALENDAR or (isinstance(value, int) and value >= 1):
-        return value
-    raise ValueError(f"Give one of {', '.join(CALENDAR)}; or a number of steps, where times are integers.")
-
-
-def parse_time(value: Any) -> date | int:
-    """A date, or a step where times are integers."""
-    try:
-        step = _as_integer(str(value))
-        return step if isinstance(step, int) else date.fromisoformat(step)
-    except ValueError:
-        raise ValueError("Give a date as YYYY-MM-DD; or a step, where times are integers.") from None
-
-
-Text = Annotated[str, Field(min_length=1)]
-Names = Annotated[list[Text], BeforeValidator(_as_list, json_schema_input_type=str | list[str])]
-Lower = BeforeValidator(_lower)
-MetricNames = Annotated[
-    list[Annotated[str, AfterValidator(_known_metric)]],
-    Field(min_length=1),
-    BeforeValidator(_as_list, json_schema_input_type=str | list[str]),
-]
-Settings = Annotated[
-    dict[str, str], BeforeValidator(lambda value: value, json_schema_input_type=dict[str, str | float | bool])
-]
-Steps = Annotated[int, Field(ge=1, le=10**9)]
 
 
 class Section(BaseModel):
@@ -123,7 +53,7 @@ class Source(Section):
     """A Spark format. Default: by the files' ending, else Parquet."""
     options: Settings = {}
     """Spark's own reader options."""
-    time_format: Annotated[Text, AfterValidator(_time_pattern)] | None = None
+    time_format: Annotated[Text, AfterValidator(time_pattern)] | None = None
     """A Spark pattern for times written as text, such as dd/MM/yyyy."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark of numbers written as text, where the column itself does not settle it."""
@@ -170,7 +100,7 @@ class Columns(Section):
     levels: Annotated[
         list[Annotated[float, AfterValidator(rounded), Field(gt=0, lt=1)]],
         Field(max_length=MAX_LEVELS),
-        BeforeValidator(_as_list),
+        BeforeValidator(as_list),
     ] = []
     """The quantile levels to score. Default: all that occur."""
 
@@ -227,7 +157,7 @@ class State(Section):
 
     path: Text
     """A folder of its own."""
-    period: Annotated[int | str, BeforeValidator(_period)] | None = None
+    period: Annotated[int | str, BeforeValidator(as_period)] | None = None
     """day, week, month (default), quarter or year; or a number of steps (default 1) where times are integers."""
     freeze_before: Annotated[date | int, BeforeValidator(parse_time)] | None = None
     """Stored periods that end before this are kept as they are."""
@@ -258,12 +188,12 @@ class Job(Section):
     """Leave out when `forecasts` holds the actual too."""
     history: Actuals | None = None
     """Past actuals, for scales and naive baselines. Default: `actuals`."""
-    attributes: Annotated[list[Source], BeforeValidator(_as_list)] = []
+    attributes: Annotated[list[Source], BeforeValidator(as_list)] = []
     """Lookups, joined on the series and time columns that they have."""
     columns: Columns
     frequency: Annotated[Literal["hour", "day", "week", "month", "quarter", "year"], Lower] | None = None
     """Each time becomes the period that holds it."""
-    timezone: Annotated[str, AfterValidator(_known_zone)] = "UTC"
+    timezone: Annotated[str, AfterValidator(known_zone)] = "UTC"
     """The zone in which instants become days."""
     exclude: Text | None = None
     """SQL on the paired row. Rows for which it is true are counted and not scored."""
@@ -271,17 +201,17 @@ class Job(Section):
     """k in ln((f + k) / (y + k))."""
     log_nonpositive: Annotated[Literal["infinite", "skip"], Lower] = "infinite"
     """What to do where the actual has a log and the forecast has none."""
-    season: Annotated[int | str, BeforeValidator(_season)] | None = None
+    season: Annotated[int | str, BeforeValidator(as_season)] | None = None
     """A number of steps, or the column that holds it for each series."""
     metrics: MetricNames = list(DEFAULT_METRICS)
     """See `fcerr metrics`."""
     groups: Annotated[
-        dict[str, Annotated[Group, BeforeValidator(_as_group, json_schema_input_type=Group | list[str] | str)]],
+        dict[str, Annotated[Group, BeforeValidator(as_group, json_schema_input_type=Group | list[str] | str)]],
         Field(min_length=1, max_length=MAX_GROUPS),
     ] = {"overall": Group()}
     """One result table each."""
     compare: Compare | None = None
-    checks: Annotated[list[Check], BeforeValidator(_as_list)] = []
+    checks: Annotated[list[Check], BeforeValidator(as_list)] = []
     """Conditions that fail the job."""
     state: State | None = None
     spark: Settings = {}

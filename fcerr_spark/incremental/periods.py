@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from pyspark.sql import Column
 from pyspark.sql import functions as F
 
-from fcerr_spark.config.job import parse_time
+from fcerr_spark.config.values import parse_time
 from fcerr_spark.exceptions import ConfigError
 from fcerr_spark.inputs.clock import MONTHS_IN, Clock
 from fcerr_spark.scoring.pairs import PERIOD

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 from pyspark.sql import Column
 from pyspark.sql import functions as F
 
-from fcerr_spark.config.job import CALENDAR
+from fcerr_spark.config.values import CALENDAR
 from fcerr_spark.exceptions import ConfigError, DataError
 
 # What a time's number counts: steps; days since 1970; or microseconds since then, on the wall clock or in UTC.

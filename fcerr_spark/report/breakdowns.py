@@ -7,7 +7,8 @@ from functools import cached_property
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from fcerr_spark.config.job import CALENDAR, Group
+from fcerr_spark.config.job import Group
+from fcerr_spark.config.values import CALENDAR
 from fcerr_spark.errors import finite, literal_column
 from fcerr_spark.metrics.sums import Metric
 from fcerr_spark.report import charts

@@ -1,23 +1,20 @@
 """Each model beside the baseline, on the forecasts that both made."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from fcerr_spark.config.job import Group, Job
-from fcerr_spark.config.rules import baseline_problems
 from fcerr_spark.errors import divide
-from fcerr_spark.exceptions import DataError
-from fcerr_spark.inputs.table import with_columns
 from fcerr_spark.metrics.catalogue import find_metrics
 from fcerr_spark.metrics.quantile import QUANTILE
 from fcerr_spark.metrics.sums import COMPLETE, Metric, Pair, Rows, Sum, distinct, not_nan, sums_of
 from fcerr_spark.scoring.aggregate import BASELINE, Sums, accumulate, finish, mean_over_series
+from fcerr_spark.scoring.baselines import beside_baseline
 from fcerr_spark.scoring.joins import join_on
-from fcerr_spark.scoring.layout import declared_keys, keys_of, series_keys, total_keys
-from fcerr_spark.scoring.pairs import ACTUAL, CUTOFF, FORECAST, MODEL, QUANTILES, STEP, Pairs
+from fcerr_spark.scoring.layout import keys_of, series_keys, total_keys
+from fcerr_spark.scoring.pairs import CUTOFF, MODEL, STEP
 from fcerr_spark.scoring.significance import p_values
 from fcerr_spark.scoring.survey import Survey, Surveyor
 from fcerr_spark.scoring.tables import TOTALS, as_totals, weighing_sums
@@ -43,44 +40,6 @@ def _skipped(metric: Metric) -> Sum:
     return Sum(f"{rows.name}_skipped", None, term, weighted=False)
 
 
-def _beside_baseline(surveyor: Surveyor, survey: Survey, group_keys: Sequence[str]) -> Pairs:
-    """Long pairs of the other models, with the baseline's forecast in the rival's lane."""
-    job, pairs = surveyor.job, survey.pairs
-    assert job.compare
-    baseline, names = job.compare.baseline, [FORECAST, *[QUANTILES] * bool(pairs.conventions.levels)]
-    is_model = baseline in map(str, survey.models)
-    if not is_model and (problems := baseline_problems(job, [str(model) for model in survey.models])):
-        raise DataError(f"compare.baseline: {problems[0]}")
-    if not is_model:
-        pairs = surveyor.history.with_baseline(pairs, baseline, FORECAST + BASELINE)
-    if not pairs.is_long:
-        own = [suffix for suffix, model in pairs.lanes.items() if model == baseline]
-        frame = with_columns(pairs.frame, {name + BASELINE: F.col(name + suffix) for name in names for suffix in own})
-        return replace(pairs, frame=frame, lanes={s: m for s, m in pairs.lanes.items() if s not in own}).as_long()
-
-    # A model may have no row where the baseline has one, so the baseline's rows are laid out for every model.
-    keys = list(declared_keys(job).values())
-    grouped = [key for key in dict.fromkeys(group_keys) if key not in keys]
-    values = [name for name in (*names, ACTUAL, "weight") if name in pairs.columns]
-    is_baseline = F.col(MODEL).cast("string").eqNullSafe(baseline)
-    if is_model:
-        made = pairs.frame.where(is_baseline).select(
-            *keys, *(F.col(n).alias(n + BASELINE) for n in (*values, *grouped))
-        )
-    else:
-        shared = (F.max(name).alias(name + BASELINE) for name in (*values[len(names) :], *grouped))
-        made = pairs.frame.groupBy(*keys).agg(F.max(FORECAST + BASELINE).alias(FORECAST + BASELINE), *shared)
-    others = [model for model in survey.models if str(model) != baseline]
-    if not others:
-        raise DataError(f"compare.baseline: `{baseline}` is the only model, so there is nothing to compare with it.")
-    models = F.array(*(F.lit(model).cast(pairs.frame.schema[MODEL].dataType) for model in others))
-    rest = pairs.frame.where(~is_baseline).drop(FORECAST + BASELINE)
-    frame = join_on(rest, made.withColumn(MODEL, F.explode(models)), [*keys, MODEL], "full")
-    is_own = F.col("matched").isNotNull()
-    filled = {key: F.when(is_own, F.col(key)).otherwise(F.col(key + BASELINE)) for key in grouped}
-    return pairs.with_frame(with_columns(frame, filled))
-
-
 def comparison_tables(surveyor: Surveyor, survey: Survey, groups: Mapping[str, Group]) -> dict[str, DataFrame]:
     """Under internal keys. One pass serves all the groups."""
     job = surveyor.job
@@ -102,7 +61,7 @@ def comparison_tables(surveyor: Surveyor, survey: Survey, groups: Mapping[str, G
         else:
             grains.append(total_keys(job, group))
             sums += TOTALS
-    pairs = _beside_baseline(surveyor, survey, [key for grain in grains for key in grain])
+    pairs = beside_baseline(surveyor, survey, [key for grain in grains for key in grain])
     found = accumulate(pairs, grains, sums, surveyor.pairing.keep)
 
     tables = {}

@@ -87,7 +87,7 @@ class History:
         """Sums of Δ by series and step. No cut-off tells the steps before the first apart, so they become one."""
         step, actual, lag = F.col(STEP), F.col(ACTUAL), F.col(_LAG)
         change = F.lit(None).cast("double")
-        if self.job.season:
+        if any(metric.scaled for metric in self.job.all_metrics):
             # Among the steps of one phase, a row follows the one a season before, if that exists.
             rows, phase = self._with_season(rows), F.pmod(step, lag)
             rows = rows.repartition(self._partitions, *self.series or [phase])

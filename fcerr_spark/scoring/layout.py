@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from fcerr_spark.config.job import CALENDAR, Group, Job
+from fcerr_spark.config.job import Group, Job
+from fcerr_spark.config.values import CALENDAR
 from fcerr_spark.errors import literal_column
 from fcerr_spark.inputs.clock import Clock
 from fcerr_spark.inputs.table import match_name

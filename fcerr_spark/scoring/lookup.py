@@ -3,7 +3,8 @@
 import logging
 from collections.abc import Iterable, Mapping
 
-from fcerr_spark.config.job import CALENDAR, Actuals, Job
+from fcerr_spark.config.job import Actuals, Job
+from fcerr_spark.config.values import CALENDAR
 from fcerr_spark.exceptions import ConfigError, DataError, did_you_mean, listed
 from fcerr_spark.inputs.clock import Clock, as_time
 from fcerr_spark.inputs.sql import names_in, typed_columns

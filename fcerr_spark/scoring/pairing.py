@@ -8,11 +8,13 @@ from functools import cached_property, reduce
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from fcerr_spark.config.job import CALENDAR, Actuals, Job
+from fcerr_spark.config.job import Actuals, Job
+from fcerr_spark.config.values import CALENDAR
 from fcerr_spark.exceptions import DataError
 from fcerr_spark.inputs.sql import blamed_on, with_sql
 from fcerr_spark.inputs.table import FILE, Input, with_columns
 from fcerr_spark.metrics.catalogue import unmet_levels
+from fcerr_spark.metrics.quantile import MEDIAN
 from fcerr_spark.metrics.sums import Conventions
 from fcerr_spark.scoring import quantiles
 from fcerr_spark.scoring.actuals import Observed
@@ -113,7 +115,7 @@ class Pairing:
         """The forecasts with their quantile levels gathered."""
         levels = self.conventions.levels
         if self.job.columns.quantile:
-            needs_median = not all(metric.probabilistic for metric in self.job.all_metrics)
+            needs_median = MEDIAN in levels or not all(metric.probabilistic for metric in self.job.all_metrics)
             frame = self.keep(quantiles.gathered(forecasts, levels, needs_median))
             suffix = next(iter(self.lanes))
             renamed = frame.toDF(*(name + suffix if name in (FORECAST, QUANTILES) else name for name in frame.columns))

@@ -16,6 +16,7 @@ FORECAST, QUANTILES, WEIGHT, EXCLUDED = "forecast", "quantiles", "weight", "excl
 ACTUAL = "actual"  # null where the pair is excluded
 OBSERVED = "observed"  # the actual, excluded or not
 MATCHED = "matched"  # a real, present actual was found; a zero for an absent row is not one
+POINT = "point"  # in a long quantile table, the median, which `forecast` need not be
 FAULT = "fault"
 LONG: Mapping[str, str] = {"": ""}
 

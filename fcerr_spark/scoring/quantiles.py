@@ -12,7 +12,7 @@ from fcerr_spark.exceptions import DataError
 from fcerr_spark.inputs.readings import Reading
 from fcerr_spark.inputs.table import FILE, Input
 from fcerr_spark.metrics.quantile import LEVEL_DECIMALS, MEDIAN, bounds_of
-from fcerr_spark.scoring.pairs import FAULT, FORECAST, QUANTILES
+from fcerr_spark.scoring.pairs import FAULT, FORECAST, POINT, QUANTILES
 from fcerr_spark.scoring.repeats import bit_for
 from fcerr_spark.scoring.sides import LEVEL, TIME, Side
 
@@ -77,11 +77,11 @@ def gathered(side: Side, levels: Sequence[float], needs_median: bool) -> DataFra
     fault = F.expr(f"max({FAULT}) OR count_if(position >= 0) > {' + '.join(bits)} AS {FAULT}")
     values = (F.expr(f"max(if(position = {index}, {FORECAST}, NULL)) AS at_{index}") for index in range(len(taken)))
     by_level = {level: F.col(f"at_{index}") for index, level in enumerate(taken)}
-    # With no point metric to score, any level shows that a forecast was made.
+    # Where nothing asks for the median, any level shows that a forecast was made.
     point = by_level[MEDIAN] if needs_median else F.coalesce(by_level[MEDIAN], *by_level.values())
     array = [whole_array([by_level[level] for level in levels]).alias(QUANTILES)] if levels else []
     return (
         frame.groupBy(*others)
         .agg(fault, F.count("*").alias(N_READ), *values)
-        .select(*others, FAULT, N_READ, point.alias(FORECAST), *array)
+        .select(*others, FAULT, N_READ, point.alias(FORECAST), by_level[MEDIAN].alias(POINT), *array)
     )

@@ -65,6 +65,9 @@ class Surveyor:
     def __init__(self, pairing: Pairing, is_small: bool) -> None:
         self.pairing, self.job, self.is_small = pairing, pairing.job, is_small
         self.history = History(pairing)
+        if self.job.columns.model and not is_small:  # a column of identifiers would make the pass itself very long
+            first = pairing.sides["forecasts"].frame.select(MODEL).limit(5 * MAX_MODELS).collect()
+            self._limit_models(len(set(first)))
         for side in pairing.attributes:
             cure = "A lookup needs one row per key; keep one with `where`, or complete `columns.series`."
             pairing.rows_read[side.table.key] = side.verify(cure)
@@ -91,8 +94,7 @@ class Surveyor:
         names = [*(total.name for total in watched), "n_steps"]
         per_model = overall.groupBy(MODEL).agg(*(F.sum(name).alias(name) for name in names)) if added else overall
         models = rows_of(per_model.select(MODEL, *names), MAX_MODELS + 1)
-        if len(models) > MAX_MODELS:
-            raise DataError(f"`{job.columns.model}` holds more than {MAX_MODELS:,} models. Split the job with `where`.")
+        self._limit_models(len(models))
         totals = {name: sum(model[name] or 0 for model in models) for name in names}
         self._verify(totals, rows, forecasts, pairs)
         if scope is everything:
@@ -117,6 +119,10 @@ class Surveyor:
         overall = pairing.keep(found.merged(found.by(finest), added, F.sum(n_steps).alias("n_steps")))
         finer = {keys: frame for keys, frame in found.grains.items() if keys != set(added)}
         return replace(found, grains={frozenset(added): overall, **finer}), overall
+
+    def _limit_models(self, count: int) -> None:
+        if count > MAX_MODELS:
+            raise DataError(f"`{self.job.columns.model}` holds over {MAX_MODELS:,} models. Split the job with `where`.")
 
     def _verify(self, totals: Mapping[str, int], rows: Side, forecasts: Side, pairs: Pairs) -> None:
         if totals["n_faults"]:

@@ -13,7 +13,7 @@ from fcerr_spark.metrics.sums import COMPLETE, Conventions, Metric, Sum, base_co
 from fcerr_spark.scoring.aggregate import Sums, accumulate, finish, mean_over_series, weighing_rows
 from fcerr_spark.scoring.joins import join_on
 from fcerr_spark.scoring.layout import Layout, declared_keys, keys_of, series_keys, total_keys
-from fcerr_spark.scoring.pairs import ACTUAL, EXCLUDED, FORECAST, MODEL, OBSERVED, Pairs
+from fcerr_spark.scoring.pairs import ACTUAL, EXCLUDED, FORECAST, MODEL, OBSERVED, POINT, Pairs
 
 IS_PREVIOUS = "is_previous"
 TOTALS = (point.FORECAST, point.ACTUAL, COMPLETE.count)
@@ -117,6 +117,8 @@ def window_table(job: Job, group: Group, sums: Sums, window_end: Column) -> Data
 
 def errors_table(layout: Layout, pairs: Pairs) -> DataFrame:
     pairs = pairs.as_long()
+    if POINT in pairs.columns:
+        pairs = pairs.with_frame(pairs.frame.withColumn(FORECAST, F.col(POINT)))
     pair = pairs.view()
     return pairs.frame.select(
         MODEL,

@@ -207,3 +207,8 @@ def test_transactions(project):
     project.write("a.csv", (project.folder / "a.csv").read_text() + "z,2026-03-31,1\n")
     project.run(job)
     project.expect("g", {"s": "a", "n": 3, "n_missing_actual": 1, "bias": 17 / 3}, *others)
+
+
+def test_too_many_models_are_refused(project):
+    project.write("t.parquet", {"m": range(1001), "y": [1] * 1001, "f": [1] * 1001})
+    project.refuses(PARQUET + "columns: {model: m, forecast: f, actual: y}", "`m`", "1,000 models")

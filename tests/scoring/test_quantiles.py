@@ -25,7 +25,10 @@ def test_in_a_wide_table_the_point_forecast_is_no_quantile(project):
 
 
 def test_intervals_without_a_median_are_scored(project):
-    project.csv(t="t,q,y,f 1,0.25,10,8 1,0.75,10,12").run(LONG + "metrics: [coverage_50]")
+    project.csv(t="t,q,y,f 1,0.25,10,8 1,0.75,10,12").run(
+        LONG + "metrics: [coverage_50]\noutput: {path: out, errors: true}"
+    )
+    project.expect("errors", {"forecast": None, "re": None})
     project.expect("overall", {"n": 1, "n_missing_forecast": 0, "coverage_50": 1.0})
 
 
