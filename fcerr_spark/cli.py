@@ -33,6 +33,7 @@ app = typer.Typer(
     help="Score forecasts against actuals on Spark.",
     no_args_is_help=True,
     add_completion=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
     pretty_exceptions_enable=False,
 )
 
@@ -60,8 +61,12 @@ def _options(
 def run(
     file: JobFile,
     variables: Variables = None,
-    start: Annotated[str | None, typer.Option(help="With state: re-score the periods from this date on.")] = None,
-    end: Annotated[str | None, typer.Option(help="With state: re-score the periods before this date.")] = None,
+    start: Annotated[
+        str | None, typer.Option(metavar="DATE", help="With state: re-score the periods from DATE on.")
+    ] = None,
+    end: Annotated[
+        str | None, typer.Option(metavar="DATE", help="With state: re-score the periods before DATE.")
+    ] = None,
     full_refresh: Annotated[bool, typer.Option("--full-refresh", help="With state: re-score everything.")] = False,
     page: Annotated[Path | None, typer.Option("--report", metavar="FILE", help="Write the HTML report too.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print the summary as JSON.")] = False,
@@ -88,7 +93,8 @@ def run(
 def validate(file: JobFile, variables: Variables = None) -> None:
     """Check a job file, without starting Spark."""
     job = _load(file, variables)
-    print(f"{file} is valid. It writes {listed(job.table_names)}.")
+    print(f"{file} is valid; its paths, columns and SQL are checked when it runs.")
+    print(f"It writes {listed(job.table_names)}.")
     if job.state:
         stored = [*(name for name, group in job.groups.items() if job.is_stored(group)), "audit"]
         print(f"Stored in its state: {listed(stored)}.")

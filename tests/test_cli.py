@@ -28,7 +28,7 @@ def test_commands_that_need_no_spark(fcerr, offline):
     assert "exp(male)" in fcerr("metrics")[1]
     assert "forecasts" in json.loads(fcerr("schema")[1])["required"]
     code, out, _ = fcerr("validate", offline.job(KEYED + "state: {path: s}\ngroups: {a: [], b: {last: 3}}"))
-    assert (code, out.splitlines()[1:]) == (
+    assert (code, out.splitlines()[2:]) == (
         0,
         ["Stored in its state: a, audit.", "Computed from the sources on every run: b."],
     )

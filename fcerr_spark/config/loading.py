@@ -12,13 +12,17 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from fcerr_spark.config.document import Place, Problem, read_document
-from fcerr_spark.config.job import Job, Section
+from fcerr_spark.config.job import Columns, Job, Section
 from fcerr_spark.config.rules import broken_rules
 from fcerr_spark.config.secrets import find_secrets, redact
 from fcerr_spark.exceptions import ConfigError, closest, did_you_mean, listed
 
 _SECTIONS = {
     section.__name__: section for base in Section.__subclasses__() for section in (base, *base.__subclasses__())
+}
+_SHAPES: dict[tuple[str, Place], str] = {
+    ("dict_type", ("groups",)): "Give each group a name, as in {by_store: [store]}.",
+    ("string_type", ("exclude",)): 'This takes SQL, such as "open = 0".',
 }
 
 
@@ -65,6 +69,10 @@ def _explain(detail: ErrorDetails) -> str:
     if kind == "extra_forbidden":
         keys, key = _keys_at(place[:-1]), str(place[-1])
         homes = [name for name in Job.model_fields if key in _keys_at((name,))] if place[1:] == () else []
+        if f"{key}s" in keys:
+            return f"Unknown key. Did you mean `{key}s`?"
+        if place[1:] and "rename" in keys and key in (*Columns.model_fields, "on"):
+            return "Unknown key here. All sources use the names under `columns`; `rename` gives a column its name."
         if homes or (place[1:] and key in Job.model_fields):
             return f"Unknown key here. It belongs {f'under `{homes[0]}`' if homes else 'at the top level'}."
         if "${" in key or key.endswith("$"):
@@ -75,6 +83,8 @@ def _explain(detail: ErrorDetails) -> str:
         return f"Give {context['expected']}.{did_you_mean(str(detail['input']), choices)}"
     if kind == "too_long":
         return f"The limit is {context['max_length']:,} entries; split the job."
+    if shape := _SHAPES.get((kind, place)):
+        return shape
     if kind in ("model_type", "dict_type"):
         example = f", such as {{{_keys_at(place)[0]}: …}}" if kind == "model_type" else ""
         return f"This takes keys and values{example}."

@@ -109,10 +109,15 @@ def _group(job: Job, place: Place, group: Group) -> Iterator[Problem]:
     if group.previous and not group.last:
         yield (*place, "previous"), "This needs `last`: it is the stretch before that one."
     if group.sum_to is not None:
-        for metric in (*metrics, *find_metrics(job.compare.metrics if job.compare else [])):
-            if metric.scaled or metric.probabilistic:
-                reason = "totals have no history to scale by" if metric.scaled else "quantiles do not add up"
-                yield (*place, "sum_to"), f"`{metric.name}` cannot be taken over totals: {reason}."
+        compared = find_metrics(job.compare.metrics if job.compare else [])
+        for metric in (metric for metric in (*metrics, *compared) if metric.scaled or metric.probabilistic):
+            reason = "totals have no history to scale by" if metric.scaled else "quantiles do not add up"
+            problem = f"`{metric.name}` cannot be taken over totals: {reason}."
+            if metric in metrics:
+                yield (*place, "sum_to"), f"{problem} Give this group `metrics` of its own."
+            else:
+                cure = "Every group is compared, so drop it here, or move groups with `sum_to` to another job."
+                yield ("compare", "metrics"), f"{problem} {cure}"
 
 
 def _metrics(job: Job, place: Place, metrics: list[Metric]) -> Iterator[Problem]:

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo, available_timezones
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from fcerr_spark.exceptions import ConfigError, did_you_mean
-from fcerr_spark.metrics.catalogue import find_metric
+from fcerr_spark.metrics.catalogue import CATALOGUE, find_metric
 
 CALENDAR = ("day", "week", "month", "quarter", "year")
 
@@ -83,10 +83,11 @@ def parse_time(value: Any) -> date | int:
 Text = Annotated[str, Field(min_length=1)]
 Names = Annotated[list[Text], BeforeValidator(as_list, json_schema_input_type=str | list[str])]
 Lower = BeforeValidator(_lower)
+_MetricName = Annotated[str, Field(examples=list(CATALOGUE))]
 MetricNames = Annotated[
     list[Annotated[str, AfterValidator(_known_metric)]],
     Field(min_length=1),
-    BeforeValidator(as_list, json_schema_input_type=str | list[str]),
+    BeforeValidator(as_list, json_schema_input_type=_MetricName | list[_MetricName]),
 ]
 Settings = Annotated[
     dict[str, str], BeforeValidator(lambda value: value, json_schema_input_type=dict[str, str | float | bool])

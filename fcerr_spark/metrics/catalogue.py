@@ -22,6 +22,8 @@ def find_metric(name: str) -> Metric:
         if metric.name == name.lower():
             return metric
     hint = did_you_mean(name, CATALOGUE) or f" The metrics are: {listed(CATALOGUE)}."
+    if "," in name:
+        hint = f" Write a list in brackets: [{name}]."
     raise ConfigError(f"There is no metric `{name}`.{hint}")
 
 

@@ -4,6 +4,7 @@ import os
 import re
 import shutil
 import uuid
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
@@ -83,6 +84,9 @@ class Files:
 
     def delete(self, path: str) -> None:
         self._refuse(path)
+
+    def delete_if_empty(self, folder: str) -> None:
+        """Tidiness only, so it is left undone where it could take an overlapping run's files along."""
 
     def _refuse(self, path: str) -> NoReturn:
         raise ConfigError(
@@ -187,6 +191,10 @@ class LocalFiles(Files):
             shutil.rmtree(path, ignore_errors=True)  # an overlapping run may be tidying up too
         elif os.path.lexists(path):
             Path(path).unlink(missing_ok=True)
+
+    def delete_if_empty(self, folder: str) -> None:
+        with suppress(OSError):
+            os.rmdir(folder)
 
 
 def _existing_part(pattern: str) -> str:

@@ -1,6 +1,7 @@
 """Results as folders. Each holds a `_fcerr.json` that lists its files, so that nobody else's are ever replaced."""
 
 import json
+import os
 import re
 from collections.abc import Iterable
 from typing import Any
@@ -13,7 +14,7 @@ from fcerr_spark.config.job import Job
 from fcerr_spark.errors import literal_column
 from fcerr_spark.exceptions import ConfigError, FcerrError
 from fcerr_spark.inputs.table import with_columns
-from fcerr_spark.storage.files import escaped, is_hidden, locate
+from fcerr_spark.storage.files import LocalFiles, escaped, is_hidden, locate
 from fcerr_spark.storage.listing import Listing
 from fcerr_spark.storage.results import Results, is_abandoned
 
@@ -31,6 +32,7 @@ class Folders(Results):
     def __init__(self, spark: SparkSession, job: Job) -> None:
         super().__init__(spark, job)
         self.files, self.root = locate(spark, job.output.path or "", job.file.parent)
+        self.is_new = isinstance(self.files, LocalFiles) and not os.path.lexists(self.root)
         self.work = f"{self.root}/_fcerr"
         self.staging = f"{self.work}/{self.stamp}"
         own = _OPTIONS.get(self.output.format, {})
@@ -97,6 +99,9 @@ class Folders(Results):
 
     def discard_staged(self) -> None:
         self.files.delete(self.staging)
+        self.files.delete_if_empty(self.work)
+        if self.is_new:
+            self.files.delete_if_empty(self.root)
 
     def load(self, name: str) -> DataFrame:
         folder, reader = self.place_of(name), self.spark.read.format(self.output.format).options(**self.options)

@@ -16,7 +16,7 @@ def test_other_files_in_a_tables_folder_start_with_an_underscore(project):
     project.csv(t="y,f 10,7").run()
     project.expect("overall", {"mae": 3.0})
     assert all(file.name.startswith(("part-", "_")) for file in (project.folder / "out/overall").iterdir())
-    assert list((project.folder / "out/_fcerr").iterdir()) == []
+    assert sorted(file.name for file in (project.folder / "out").iterdir()) == ["audit", "overall"]
 
     precious = project.write("out/audit/notes.txt", "mine")
     project.csv(t="y,f 10,1").refuses(None, "out/audit", "did not write", error=FcerrError)
