@@ -23,6 +23,7 @@ MB = 2**20
 _SMALL = 8 * MB  # of input files; below it, planning and compiling cost more than the work
 FEW_ROWS = 50_000
 _BYTES_PER_PARTITION = 16 * MB  # of compressed input, for each shuffle partition
+_FEW_PARTITIONS = 16
 _CONCURRENT_WRITES = 4
 
 _FOR_A_RUN = {
@@ -136,8 +137,10 @@ def tuned(spark: SparkSession, input_bytes: int | None) -> Iterator[None]:
         if is_local:
             settings["spark.sql.sources.parallelPartitionDiscovery.threshold"] = str(10**9)
         if input_bytes is not None:
-            # A cluster may still be growing, so it never gets fewer than Spark's default.
-            partitions = max(cores if is_local else max(2 * cores, 200), input_bytes // _BYTES_PER_PARTITION)
+            # A cluster may still be growing, so large input never gets fewer than Spark's default.
+            partitions = max(
+                cores if is_local or is_small(input_bytes) else max(2 * cores, 200), input_bytes // _BYTES_PER_PARTITION
+            )
             settings["spark.sql.shuffle.partitions"] = str(min(partitions, 50_000))
     with _unless_set(spark, settings):
         yield
@@ -146,7 +149,10 @@ def tuned(spark: SparkSession, input_bytes: int | None) -> Iterator[None]:
 @contextmanager
 def interpreted(spark: SparkSession) -> Iterator[None]:
     """For a few rows, generating and compiling code takes longer than interpreting the expressions."""
-    settings = {"codegen.wholeStage": "false", "codegen.factoryMode": "NO_CODEGEN", "adaptive.enabled": "false"}
+    settings = {"codegen.wholeStage": "false", "codegen.factoryMode": "NO_CODEGEN"}
+    partitions = spark.conf.get("spark.sql.shuffle.partitions") or ""
+    if partitions.isdigit() and int(partitions) <= _FEW_PARTITIONS:  # with more, merging them is worth a second plan
+        settings["adaptive.enabled"] = "false"
     with _unless_set(spark, {f"spark.sql.{key}": value for key, value in settings.items()}):
         yield
 

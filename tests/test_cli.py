@@ -3,6 +3,7 @@ import subprocess
 import sys
 from contextlib import nullcontext
 
+import pyarrow.parquet as pq
 import pytest
 
 from fcerr_spark import __version__, cli
@@ -94,4 +95,5 @@ def test_spark_submit_with_two_executors_that_have_no_python(offline):
     done = subprocess.run(command, capture_output=True, text=True, cwd=offline.folder)
     assert done.returncode == 0, done.stdout + done.stderr
     assert json.loads(done.stdout)["scores"][0]["bias"] == 1.5
-    assert len(list((offline.folder / "out/g").glob("*.gz.parquet"))) == 4
+    rows_per_file = [pq.read_metadata(file).num_rows for file in (offline.folder / "out/g").glob("*.gz.parquet")]
+    assert (sum(rows_per_file), max(rows_per_file)) == (4, 1)  # spark-submit's codec, and the job's file size
