@@ -6,7 +6,7 @@ import logging
 import sys
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -161,14 +161,22 @@ def _page_writer(job: Job, target: Path) -> Callable[[SparkSession], None]:
 @contextmanager
 def _session(job: Job, verbose: bool, is_quiet: bool = False) -> Iterator[SparkSession]:
     if not verbose:
-        warnings.simplefilter("ignore")
-        for name in ("py4j", "DataFrameQueryContextLogger", "SQLQueryContextLogger", "root"):
-            logging.getLogger(name).addFilter(lambda _: False)
+        _silence_libraries()
     level = logging.DEBUG if verbose else logging.ERROR if is_quiet else logging.INFO
     with progress(level, lambda text: redact(text, job.secrets)) as watch, explained(job.secrets):
         log.info("Starting Spark")
         with command_session(job, verbose, local_bytes(job)) as spark, watch(spark):
             yield spark
+
+
+def _silence_libraries() -> None:
+    warnings.simplefilter("ignore")
+    logging.getLogger().addHandler(logging.NullHandler())  # else py4j's records would go to stderr
+    with suppress(ImportError):  # Spark 4 logs each SQL error with its stack trace
+        from pyspark.logger import PySparkLogger
+
+        for name in ("DataFrameQueryContextLogger", "SQLQueryContextLogger"):
+            PySparkLogger.getLogger(name).disabled = True
 
 
 def _exit_with(command: Callable[[], object]) -> None:

@@ -74,9 +74,10 @@ def test_the_demo_leaves_other_peoples_folders_alone(fcerr, offline):
 
 
 def test_a_process_of_its_own_shows_nothing_of_java(offline):
-    offline.csv(t="y,f 10,8 1,2,3")
-    done = subprocess.run(["fcerr", "run", offline.job()], capture_output=True, text=True)
+    job = offline.csv(t="y,f 10,8").job("forecasts: {path: t.csv, where: open = 1}")
+    done = subprocess.run(["fcerr", "run", job], capture_output=True, text=True)
     assert done.returncode == 3
+    assert "no column `open`" in done.stderr
     assert all(" s  " in line for line in done.stderr.splitlines()[:-1])
 
 

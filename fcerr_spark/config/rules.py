@@ -162,7 +162,7 @@ def baseline_problems(job: Job, models: list[str]) -> list[str]:
     assert job.compare
     baseline = job.compare.baseline
     if baseline not in NAIVE_BASELINES:
-        choices = [*models, *NAIVE_BASELINES]
+        choices = list(dict.fromkeys([*models, *NAIVE_BASELINES]))
         return [f"There is no model `{baseline}`.{did_you_mean(baseline, choices)} Choose from: {listed(choices)}."]
     reasons = [reason for _, reason in _needs_history(job, (), baseline, seasonal=baseline == "seasonal_naive")]
     probabilistic = [metric.name for metric in find_metrics(job.compare.metrics) if metric.probabilistic]

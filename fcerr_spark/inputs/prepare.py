@@ -30,7 +30,7 @@ def prepare(table: Input, job: Job) -> Input:
 
 
 def _renamed(table: Input) -> Input:
-    new_names = {table.require(old, f"{table.key}.rename"): new for old, new in table.source.rename.items()}
+    new_names = {table.require(old, "`rename` takes {old: new}"): new for old, new in table.source.rename.items()}
     for name, column in table.columns.items():
         if column not in new_names and name in new_names.values():
             raise DataError(f"{table.label} has a column `{name}` already. In `rename`, give that one a new name too.")
