@@ -86,10 +86,18 @@ def shapes(names, root, repeat, interfaces):
         print(f"| {name} | {' | '.join(map(str, cells))} |", flush=True)
 
 
-def nightly(_, root, repeat, interfaces):
+def nightly(names, root, repeat, interfaces):
+    print("| Period | Run | Seconds | Share of a full run |\n|---|---|---|---|")
+    for period in names or NIGHTLY:
+        times = nightly_seconds(NIGHTLY[period], root, repeat, interfaces)
+        for run, seconds in times.items():
+            print(f"| {period} | {run} | {seconds:.1f} | {seconds / times['full run']:.1%} |", flush=True)
+
+
+def nightly_seconds(work, root, repeat, interfaces):
     """In seconds once Spark has started. The new day ends its month, which is the most work that one day can cause."""
-    table, job = prepared(NIGHTLY, root)
-    shape, seconds = TABLES[NIGHTLY.table][1], {"full run": [], "one new day": [], "nothing new": []}
+    table, job = prepared(work, root)
+    shape, seconds = TABLES[work.table][1], {"full run": [], "one new day": [], "nothing new": []}
     new_day = table / f"date={data.FIRST_DAY + data.timedelta(days=shape['days'])}"
     for _ in range(repeat):
         shutil.rmtree(new_day, ignore_errors=True)
@@ -99,16 +107,14 @@ def nightly(_, root, repeat, interfaces):
                 data.write_partition(table, shape["days"], data.day_columns(shape["days"], shape["series"]))
             output = timed([*INTERFACES[interfaces[0]], job, "--json"]).output
             seconds[run].append(json.loads(output[output.index("{") :].splitlines()[0])["seconds"])
-    print("| Run | Seconds | Share of a full run |\n|---|---|---|")
-    for run, times in seconds.items():
-        print(f"| {run} | {median(times):.1f} | {median(times) / median(seconds['full run']):.0%} |")
+    return {run: median(times) for run, times in seconds.items()}
 
 
 if __name__ == "__main__":
     suites = {"peers": peers, "shapes": shapes, "nightly": nightly}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("suite", nargs="?", choices=suites, default="peers")
-    parser.add_argument("names", nargs="*", help="the works or shapes to run; default: all")
+    parser.add_argument("names", nargs="*", help="the works, shapes or periods to run; default: all")
     parser.add_argument("--repeat", type=int, default=3)
     parser.add_argument("--through", nargs="+", choices=INTERFACES, default=["cli"])
     parser.add_argument("--data", type=Path, default=HERE / "data")

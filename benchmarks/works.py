@@ -75,4 +75,8 @@ SHAPES = {
     "wis": Work("quantiles", _WIS),
     "wis-x10": Work("quantiles-x10", _WIS),
 }
-NIGHTLY = Work("two-years", {"groups": {"by_store": ["store"], "monthly": ["month"]}, "state": {"path": "state"}})
+_BY_STORE_AND_MONTH = {"by_store": ["store"], "monthly": ["month"]}
+NIGHTLY = {
+    period: Work("two-years", {"groups": _BY_STORE_AND_MONTH, "state": {"path": "state", "period": period}})
+    for period in ("day", "month")
+}

@@ -58,9 +58,9 @@ def running_session() -> SparkSession | None:
 
 
 @contextmanager
-def own_session(job: Job) -> Iterator[SparkSession]:
-    """For a program that goes on afterwards."""
-    spark = _started(job, verbose=False, input_bytes=None, java_options=[])
+def own_session(job: Job, verbose: bool = False) -> Iterator[SparkSession]:
+    """Started for the job, and stopped after it."""
+    spark = _started(job, verbose, input_bytes=None, java_options=[])
     try:
         yield spark
     finally:
@@ -75,7 +75,7 @@ def command_session(job: Job, verbose: bool, input_bytes: int | None) -> Iterato
         with class_archive() as options:
             yield _started(job, verbose, input_bytes, options)
         return
-    with _started(job, verbose, input_bytes, []) as spark:
+    with own_session(job, verbose) as spark:
         yield spark
 
 

@@ -98,3 +98,11 @@ def test_spark_submit_with_two_executors_that_have_no_python(offline):
     assert json.loads(done.stdout)["scores"][0]["bias"] == 1.5
     rows_per_file = [pq.read_metadata(file).num_rows for file in (offline.folder / "out/g").glob("*.gz.parquet")]
     assert (sum(rows_per_file), max(rows_per_file)) == (4, 1)  # spark-submit's codec, and the job's file size
+
+
+@pytest.mark.slow
+def test_the_command_over_spark_connect(offline):
+    job = offline.csv(t="y,f 10,8").job("spark: {spark.remote: 'local[2]'}")
+    done = subprocess.run(["fcerr", "run", job, "--json"], capture_output=True, text=True, cwd=offline.folder)
+    assert done.returncode == 0, done.stderr
+    assert json.loads(done.stdout)["scores"][0]["mae"] == 2.0
