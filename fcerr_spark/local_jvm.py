@@ -20,12 +20,16 @@ _OPTIONS = [
     "-Duser.timezone=UTC",
     "-XX:+IgnoreUnrecognizedVMOptions",
     "-XX:+UseTransparentHugePages",
+    "-XX:MetaspaceSize=256m",  # growing into either takes full collections
+    "-XX:InitialRAMPercentage=6",
     "-XX:-DontCompileHugeMethods",  # generated code for many sums would be left to the interpreter
     # The optimising compiler competes for the cores, so it is kept for the loops over rows.
     "-XX:Tier4InvocationThreshold=150000",
     "-XX:Tier4MinInvocationThreshold=20000",
     "-XX:Tier4CompileThreshold=300000",
     "-XX:Tier4BackEdgeThreshold=400000",
+    "-XX:CompileCommand=quiet",
+    "-XX:CompileCommand=CompileThresholdScaling,*GeneratedClass*::*,0.03",
 ]
 
 

@@ -11,6 +11,7 @@ from fcerr_spark.exceptions import ConfigError, did_you_mean
 from fcerr_spark.metrics.catalogue import CATALOGUE, find_metric
 
 CALENDAR = ("day", "week", "month", "quarter", "year")
+DEFAULT_PERIOD = "month"
 
 
 def as_list(value: Any) -> Any:

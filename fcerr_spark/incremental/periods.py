@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from pyspark.sql import Column
 from pyspark.sql import functions as F
 
-from fcerr_spark.config.values import parse_time
+from fcerr_spark.config.values import DEFAULT_PERIOD, parse_time
 from fcerr_spark.exceptions import ConfigError
 from fcerr_spark.inputs.clock import MONTHS_IN, Clock
 from fcerr_spark.scoring.pairs import PERIOD
@@ -64,7 +64,7 @@ class Periods:
                 "a number of steps, since times are integers" if is_integer else "day, week, month, quarter or year"
             )
             raise ConfigError(f"`state.period` must be {wanted}.")
-        return cls(clock, length or (1 if is_integer else "month"))
+        return cls(clock, length or (1 if is_integer else DEFAULT_PERIOD))
 
     def of_step(self, step: Column) -> Column:
         return (

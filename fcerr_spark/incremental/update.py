@@ -12,6 +12,7 @@ from fcerr_spark.incremental.fingerprints import blind_spot, context_of, meaning
 from fcerr_spark.incremental.index import is_current, narrowed
 from fcerr_spark.incremental.periods import Periods, Window
 from fcerr_spark.incremental.plan import Plan, Planner, frozen_periods
+from fcerr_spark.metrics.sums import Merge
 from fcerr_spark.scoring.aggregate import Sums, merges_of
 from fcerr_spark.scoring.audit import Tally
 from fcerr_spark.scoring.joins import in_common_types
@@ -128,6 +129,6 @@ class Update:
     def _as_tally(self, tables: dict[str, DataFrame]) -> Tally:
         covered, actual_counts = tables.pop(_COVERED, None), tables.pop(_ACTUALS, None)
         grains = {frozenset(table.columns[: table.columns.index(MODEL)]): table for table in tables.values()}
-        found = {name: F.sum for name in tables["audit"].columns if name.startswith("n_found_")}
+        found: dict[str, Merge] = {name: "sum" for name in tables["audit"].columns if name.startswith("n_found_")}
         ordered = {keys: grains[keys] for keys in sorted(grains, key=len)}
         return Tally(Sums(ordered, {**self.merges, **found}), covered, actual_counts)

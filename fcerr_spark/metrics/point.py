@@ -28,7 +28,7 @@ def _rescaled_rmspe(sq_ratio: Column, pe: Column, sq_pe: Column, weight: Column)
 
 
 PERCENT = Rows("n_pct", lambda p: p.pe.isNotNull())
-NONPOSITIVE = Rows("n_nonpositive", lambda p: p.le == -math.inf)
+NONPOSITIVE = Rows("n_nonpositive", lambda p: p.le == -math.inf, is_rare=True)
 LOG = Rows("n_log", _has_log, shown_with=(NONPOSITIVE,))
 
 ACTUAL = Sum("sum_actual", COMPLETE, lambda p: p.actual)

@@ -74,7 +74,7 @@ def _is_crossed(pair: Pair) -> Column:
     return _is_scored(pair) & _fold(operator.or_, falls, empty=False)
 
 
-CROSSED = Rows("n_crossed", _is_crossed)
+CROSSED = Rows("n_crossed", _is_crossed, is_rare=True)
 QUANTILE = Rows("n_quantile", _is_scored, shown_with=(CROSSED,))
 SCALED_QUANTILE = Rows(
     "n_scaled_quantile", lambda p: _is_scored(p) & F.col(ABS_SCALE).isNotNull(), shown_with=(QUANTILE, CROSSED, SCALED)

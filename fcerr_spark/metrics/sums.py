@@ -8,6 +8,7 @@ from pyspark.sql import Column
 from pyspark.sql import functions as F
 
 from fcerr_spark import errors
+from fcerr_spark.metrics.projection import Projection
 
 
 @dataclass(frozen=True)
@@ -30,15 +31,15 @@ class Pair:
     excluded: Column | None = None
     suffix: str = ""
     rival: "Pair | None" = field(default=None, repr=False)  # in a comparison, only rows that suit both sides count
-    projection: dict[str, Column] | None = None  # collects the values to compute once per row; None inlines them
+    projection: Projection | None = None  # None inlines every value
 
     def once(self, name: str, build: Callable[[], Column]) -> Column:
         """A value that several terms share. Spark would compute it anew inside each conditional sum."""
         if self.projection is None:
             return build()
         name += self.suffix
-        if name not in self.projection:
-            self.projection[name] = build()
+        if name not in self.projection.shared:
+            self.projection.shared[name] = build()
         return F.col(name)
 
     @property
@@ -67,6 +68,7 @@ class Pair:
 
 
 Term = Callable[[Pair], Column]
+Merge = Literal["sum", "min", "max", "bit_or"]
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,7 @@ class Rows:
     name: str
     holds: Term = field(compare=False)
     shown_with: tuple["Rows", ...] = ()
+    is_rare: bool = False  # most rows are outside it; this affects speed alone
 
     @property
     def count(self) -> "Sum":
@@ -94,7 +97,8 @@ class Sum:
     rows: Rows | None
     term: Term | None = field(default=None, compare=False)
     weighted: bool = True
-    merge: Callable[[Column], Column] = field(default=F.sum, compare=False)
+    merge: Merge = "sum"
+    is_per_model: bool = True  # if not, the models of a wide table share it
 
     def stored_as(self, has_weight: bool) -> "Sum":
         """Without weights, the total weight of some rows is their count."""
@@ -102,19 +106,34 @@ class Sum:
 
     def over(self, pair: Pair) -> Column:
         """The aggregate expression."""
+        is_count = self.term is None and not self.weighted
+        merge = F.count if is_count else getattr(F, self.merge)
+        if not self.rows:
+            return merge(self._value(pair))
+        included = self.rows.holds(pair) & self.rows.holds(pair.rival) if pair.rival else self.rows.holds(pair)
+        if pair.projection is None or not (is_count or self.rows.is_rare):
+            return merge(F.when(included, self._value(pair)))
+
+        # A row that FILTER turns away costs almost nothing, so only the exceptions are counted.
+        flag = pair.projection.flag(included)
+        if not self.rows.is_rare:
+            return F.expr(f"count(1) - count(1) FILTER (WHERE {flag} = 0)")
+        aggregate = "count(1)" if is_count else f"{self.merge}({pair.projection.term(self._value(pair))})"
+        return F.expr(f"{aggregate} FILTER (WHERE {flag} != 0)")
+
+    def _value(self, pair: Pair) -> Column:
         value = self.term(pair) if self.term else F.lit(1)
         if self.weighted and pair.weight is not None:
-            value = F.when(pair.weight == 0, 0.0).otherwise(pair.weight * value)  # 0·∞ would be NaN
-        if self.rows:
-            included = self.rows.holds(pair)
-            value = F.when(included & self.rows.holds(pair.rival) if pair.rival else included, value)
-        return F.count(value) if self.term is None and not self.weighted else self.merge(value)
+            return F.when(pair.weight == 0, 0.0).otherwise(pair.weight * value)  # 0·∞ would be NaN
+        return value
 
 
 COMPLETE = Rows("n", lambda p: p.re.isNotNull())
-EXCLUDED = Rows("n_excluded", lambda p: F.lit(False) if p.excluded is None else p.excluded)
-MISSING_FORECAST = Rows("n_missing_forecast", lambda p: p.unless_excluded(p.forecast.isNull()))
-MISSING_ACTUAL = Rows("n_missing_actual", lambda p: p.unless_excluded(p.forecast.isNotNull() & p.actual.isNull()))
+EXCLUDED = Rows("n_excluded", lambda p: F.lit(False) if p.excluded is None else p.excluded, is_rare=True)
+MISSING_FORECAST = Rows("n_missing_forecast", lambda p: p.unless_excluded(p.forecast.isNull()), is_rare=True)
+MISSING_ACTUAL = Rows(
+    "n_missing_actual", lambda p: p.unless_excluded(p.forecast.isNotNull() & p.actual.isNull()), is_rare=True
+)
 
 
 def base_counts(has_exclude: bool) -> list[Sum]:

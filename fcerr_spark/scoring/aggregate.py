@@ -2,14 +2,16 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import reduce
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from fcerr_spark.errors import divide, literal_column
 from fcerr_spark.inputs.table import with_columns
-from fcerr_spark.metrics.sums import Metric, Pair, Rows, Sum, distinct, not_nan
-from fcerr_spark.scoring.pairs import MODEL, Pairs, stack
+from fcerr_spark.metrics.projection import Projection
+from fcerr_spark.metrics.sums import Merge, Metric, Pair, Rows, Sum, distinct, not_nan
+from fcerr_spark.scoring.pairs import MODEL, PERIOD, Pairs, stack
 
 # With more lanes, one generated method grows past what the JVM compiles well, and rows are cheaper than columns.
 MAX_LANES = 5
@@ -25,21 +27,21 @@ class Sums:
     """The same sums at one or more grains, each also by model."""
 
     grains: Mapping[Keys, DataFrame]
-    merges: Mapping[str, Callable[[Column], Column]]
+    merges: Mapping[str, Merge]
 
     def by(self, keys: Iterable[str]) -> DataFrame:
         wanted = list(dict.fromkeys(keys))
         grain = next(grain for grain in self.grains if grain >= set(wanted))
         if grain == set(wanted):
-            return self.grains[grain].select(*wanted, MODEL, *self.merges)
+            return self.grains[grain].selectExpr(*wanted, MODEL, *self.merges)
         return self.merged(self.grains[grain], wanted)
 
     def merged(self, finer: DataFrame, keys: Sequence[str], *others: Column) -> DataFrame:
-        merged = (merge(F.col(name)).alias(name) for name, merge in self.merges.items())
+        merged = (F.expr(f"{merge}({name}) AS {name}") for name, merge in self.merges.items())
         return finer.groupBy(*keys, MODEL).agg(*merged, *others)
 
 
-def merges_of(sums: Iterable[Sum], suffixes: Sequence[str] = ("",)) -> dict[str, Callable[[Column], Column]]:
+def merges_of(sums: Iterable[Sum], suffixes: Sequence[str] = ("",)) -> dict[str, Merge]:
     return {total.name + suffix: total.merge for total in sums for suffix in suffixes}
 
 
@@ -47,7 +49,8 @@ def plan_passes(pairs: Pairs, grains: Iterable[Iterable[str]]) -> list[Keys]:
     """The fewest grains from which all of these can be merged, the likely smallest first."""
     wanted = list(dict.fromkeys(map(frozenset, grains)))
     # Keys that follow from the same thing cost little more to group by together than apart.
-    wanted.append(frozenset().union(*(grain for grain in wanted if grain <= pairs.of_series)))
+    family = pairs.of_series | pairs.of_period if all(PERIOD in grain for grain in wanted) else pairs.of_series
+    wanted.append(frozenset().union(*(grain for grain in wanted if grain <= family)))
     for rest in {grain - pairs.of_time for grain in wanted}:
         wanted.append(frozenset().union(*(grain for grain in wanted if grain - pairs.of_time == rest)))
     finest = [grain for grain in dict.fromkeys(wanted) if not any(grain < other for other in wanted)]
@@ -58,22 +61,26 @@ def accumulate(pairs: Pairs, grains: Iterable[Iterable[str]], sums: Iterable[Sum
     """One scan serves all grains: each row's errors are computed once, and then go to every pass."""
     passes, sums = plan_passes(pairs, grains), distinct(sums)
     pairs = pairs.as_long() if len(pairs.lanes) > MAX_LANES else pairs
-    projection: dict[str, Column] = {}
+    projection = Projection()
     views = {suffix: pairs.view(suffix, projection) for suffix in pairs.lanes}
     if "forecast" + BASELINE in pairs.columns:
         views[BASELINE] = pairs.view(BASELINE, projection)
         views[""].rival, views[BASELINE].rival = views[BASELINE], views[""]
-    aggregates = [total.over(view).alias(total.name + suffix) for suffix, view in views.items() for total in sums]
+    own = [total for total in sums if total.is_per_model or pairs.is_long]
+    aggregates = [total.over(view).alias(total.name + suffix) for suffix, view in views.items() for total in own]
+    aggregates += [total.over(next(iter(views.values()))).alias(total.name) for total in sums if total not in own]
 
-    frame = with_columns(pairs.frame, projection)
+    frame = reduce(with_columns, projection.layers, pairs.frame)
     keys = {key: F.col(key) for key in sorted(frozenset().union(*passes))}
     if len(passes) > 1:
         frame = frame.withColumn(_PASS, F.explode(F.sequence(F.lit(0), F.lit(len(passes) - 1))))
-        own = {key: [number for number, grain in enumerate(passes) if key in grain] for key in keys}
-        keys = {key: F.when(F.col(_PASS).isin(own[key]), keys[key]).alias(key) for key in keys} | {_PASS: F.col(_PASS)}
+        using = {key: [number for number, grain in enumerate(passes) if key in grain] for key in keys}
+        keys = {key: F.when(F.col(_PASS).isin(using[key]), keys[key]).alias(key) for key in keys} | {
+            _PASS: F.col(_PASS)
+        }
     frame = frame.groupBy(*keys.values(), *[MODEL] * pairs.is_long).agg(*aggregates)
     if not pairs.is_long:
-        frame = stack(frame, pairs.lanes, [total.name for total in sums])
+        frame = stack(frame, pairs.lanes, [total.name for total in own])
     frame = keep(frame) if keep else frame
     parts = {grain: frame.where(F.col(_PASS) == n) if passes[1:] else frame for n, grain in enumerate(passes)}
     return Sums(parts, merges_of(sums, list(views) if pairs.is_long else [""]))

@@ -50,7 +50,7 @@ def comparison_tables(surveyor: Surveyor, survey: Survey, groups: Mapping[str, G
     horizon = F.col(STEP) - F.col(CUTOFF) if job.columns.cutoff else F.lit(1)
     sums = [*counts, *_own_sums(metrics, bool(job.columns.weight))]
     sums += [
-        Sum(f"horizon_{_shared(m).name}", _shared(m), lambda _: horizon, False, F.max) for m in metrics if can_test
+        Sum(f"horizon_{_shared(m).name}", _shared(m), lambda _: horizon, False, "max") for m in metrics if can_test
     ]
     grains = []
     for group in groups.values():

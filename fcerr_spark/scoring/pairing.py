@@ -9,7 +9,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from fcerr_spark.config.job import Actuals, Job
-from fcerr_spark.config.values import CALENDAR
+from fcerr_spark.config.values import CALENDAR, DEFAULT_PERIOD
 from fcerr_spark.exceptions import DataError
 from fcerr_spark.inputs.sql import blamed_on, with_sql
 from fcerr_spark.inputs.table import FILE, Input, with_columns
@@ -183,13 +183,16 @@ class Pairing:
         )
         return is_made & F.col(ACTUAL).isNotNull() & F.coalesce(F.col(WEIGHT) < 0, F.lit(True))
 
-    def _families(self) -> tuple[frozenset[str], frozenset[str]]:
-        of_series = {*self.series, PERIOD}
+    def _families(self) -> tuple[frozenset[str], frozenset[str], frozenset[str]]:
+        period = self.job.state and self.job.state.period
+        coarse = CALENDAR[CALENDAR.index(period if isinstance(period, str) else DEFAULT_PERIOD) :]
+        of_period = {PERIOD, *(key_column(name) for name in self.lookup.computed if name in coarse)}
+        of_series = {*self.series}
         of_time = {STEP, PERIOD, *(key_column(name) for name in self.lookup.computed if name in CALENDAR)}
         for side in self.attributes:
             if STEP not in side.keys or side.keys == (STEP,):
                 (of_time if STEP in side.keys else of_series).update(self.lookup.wanted[side.table.key].others)
-        return frozenset(of_series), frozenset(of_time)
+        return frozenset(of_series), frozenset(of_time), frozenset(of_period)
 
 
 def between(first: int, last: int) -> Scope:

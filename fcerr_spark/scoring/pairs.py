@@ -9,6 +9,7 @@ from functools import cached_property
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from fcerr_spark.metrics.projection import Projection
 from fcerr_spark.metrics.sums import Conventions, Pair
 
 MODEL, STEP, CUTOFF, PERIOD = "model", "step", "cutoff", "period"
@@ -40,6 +41,7 @@ class Pairs:
     series: tuple[str, ...] = ()
     of_series: frozenset[str] = frozenset()  # the keys that follow from the series
     of_time: frozenset[str] = frozenset()  # and from the step
+    of_period: frozenset[str] = frozenset()  # and, or nearly, from the period by which sums are stored
 
     @cached_property
     def columns(self) -> list[str]:
@@ -52,7 +54,7 @@ class Pairs:
     def with_frame(self, frame: DataFrame) -> "Pairs":
         return replace(self, frame=frame)
 
-    def view(self, suffix: str = "", projection: dict[str, Column] | None = None) -> Pair:
+    def view(self, suffix: str = "", projection: Projection | None = None) -> Pair:
         def own(name: str) -> Column | None:
             present = [column for column in (name + suffix, name) if column in self.columns]
             return F.col(present[0]) if present else None

@@ -38,7 +38,7 @@ def folded_sums(clock: Clock) -> list[Sum]:
 
     def word(number: int) -> Sum:
         bit = F.expr(f"if(shiftright({slot}, 6) & {_FOLDED_WORDS - 1} = {number}, {bit_for(slot)}, 0L)")
-        return Sum(f"steps_{number}", None, lambda _: bit, weighted=False, merge=F.bit_or)
+        return Sum(f"steps_{number}", None, lambda _: bit, weighted=False, merge="bit_or", is_per_model=False)
 
     return [word(number) for number in range(_FOLDED_WORDS)]
 

@@ -1,6 +1,6 @@
 """The pass over the pairs: it adds up what the tables need, and checks the input on the way."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from pyspark.sql import Column, DataFrame
@@ -10,7 +10,7 @@ from fcerr_spark.config.job import MAX_MODELS, Job
 from fcerr_spark.exceptions import DataError
 from fcerr_spark.metrics.catalogue import find_metrics
 from fcerr_spark.metrics.scaled import SCALED
-from fcerr_spark.metrics.sums import COMPLETE, Rows, Sum, base_counts
+from fcerr_spark.metrics.sums import COMPLETE, Merge, Rows, Sum, base_counts
 from fcerr_spark.scoring.aggregate import Sums, accumulate, plan_passes
 from fcerr_spark.scoring.history import History
 from fcerr_spark.scoring.pairing import BAD_WEIGHT, Pairing, Scope, everything
@@ -22,24 +22,27 @@ from fcerr_spark.scoring.sides import LEVEL, Side
 from fcerr_spark.scoring.tables import Need
 
 COVERED = "n_covered"  # actuals for which the model has a row
+_CHAINED_LANES = 20  # a longer chain of ORs strains Spark's stack
 
 
-def _count(name: str, column: str | None) -> Sum:
-    return Rows(name, lambda _: F.col(column) if column else F.lit(True)).count
+def _count(name: str, flag: str | None, is_rare: bool = False) -> Sum:
+    rows = Rows(name, lambda _: F.col(flag), is_rare=is_rare) if flag else None
+    return Sum(name, rows, weighted=False, is_per_model=False)
 
 
-def _extreme(name: str, rows: Rows | None, merge: Callable[[Column], Column]) -> Sum:
-    return Sum(name, rows, lambda _: F.col(STEP), weighted=False, merge=merge)
+def _extreme(name: str, rows: Rows | None, merge: Merge) -> Sum:
+    return Sum(name, rows, lambda _: F.col(STEP), weighted=False, merge=merge, is_per_model=rows is not None)
 
 
 def audit_sums(job: Job) -> list[Sum]:
     """What `audit` and the summary are made of."""
     sums = [*base_counts(bool(job.exclude)), _count("n_rows", None), _count("n_matched", MATCHED)]
     if job.columns.model or job.columns.forecast[1:]:
-        sums.append(Sum("mark", COMPLETE, lambda _: F.col("mark"), weighted=False))
+        marked = Rows("n_marked", lambda p: COMPLETE.holds(p) & F.col("mark").isNotNull(), is_rare=True)
+        sums.append(Sum("mark", marked, lambda _: F.col("mark"), weighted=False))
     if job.columns.time:
-        sums += [_extreme("first_step", None, F.min), _extreme("final_step", None, F.max)] * bool(job.actuals)
-        sums.append(_extreme("last_scored_step", COMPLETE, F.max))
+        sums += [_extreme("first_step", None, "min"), _extreme("final_step", None, "max")] * bool(job.actuals)
+        sums.append(_extreme("last_scored_step", COMPLETE, "max"))
     return sums
 
 
@@ -48,8 +51,10 @@ def _mark(pairs: Pairs, keys: Sequence[str]) -> Column:
     if pairs.is_long:
         return F.hash(F.lit(0), *(key for key in keys if key != MODEL)).bitwiseAND(0xFFFF)
     gaps = F.array(*(F.col(FORECAST + suffix).isNull() for suffix in pairs.lanes))
-    has_gap = F.expr(" OR ".join(f"{FORECAST}{suffix} IS NULL" for suffix in list(pairs.lanes)[:20]))
-    return (F.when(has_gap, F.hash(gaps)) if len(pairs.lanes) <= 20 else F.hash(gaps)).bitwiseAND(0xFFFF)
+    mark = F.hash(gaps).bitwiseAND(0xFFFF)
+    if len(pairs.lanes) > _CHAINED_LANES:
+        return mark
+    return F.when(F.expr(" OR ".join(f"{FORECAST}{suffix} IS NULL" for suffix in pairs.lanes)), mark)
 
 
 @dataclass(frozen=True)
@@ -57,7 +62,6 @@ class Survey:
     pairs: Pairs
     sums: Sums
     models: list[str | None]
-    forecasts: Side
     actuals: Side | None
 
 
@@ -87,8 +91,13 @@ class Surveyor:
         pairs = self.history.with_scales(pairs) if is_scaled else pairs
         pairs = pairs.with_frame(pairs.frame.withColumns({"mark": _mark(pairs, forecasts.keys), **added}))
 
-        watched = [COMPLETE.count, _count("n_rows", None), _count("n_faults", FAULT), *[SCALED.count] * is_scaled]
-        watched += [_count("n_bad_weights", BAD_WEIGHT)] * bool(job.columns.weight)
+        watched = [
+            COMPLETE.count,
+            _count("n_rows", None),
+            _count("n_faults", FAULT, is_rare=True),
+            *[SCALED.count] * is_scaled,
+        ]
+        watched += [_count("n_bad_weights", BAD_WEIGHT, is_rare=True)] * bool(job.columns.weight)
         watched += [Sum(N_READ, None, lambda _: F.col(N_READ), weighted=False)] * bool(job.columns.quantile)
         sums, overall = self._accumulate(pairs, needs, list(added), watched)
         names = [*(total.name for total in watched), "n_steps"]
@@ -99,7 +108,7 @@ class Surveyor:
         self._verify(totals, rows, forecasts, pairs)
         if scope is everything:
             pairing.rows_read["forecasts"] = totals.get(N_READ, totals["n_rows"]) // len(pairs.lanes)
-        return Survey(pairs, sums, [model[MODEL] for model in models], rows, actuals)
+        return Survey(pairs, sums, [model[MODEL] for model in models], actuals)
 
     def _accumulate(
         self, pairs: Pairs, needs: list[Need], added: list[str], watched: list[Sum]
