@@ -30,6 +30,7 @@ class Document:
     lines: dict[Place, int] = field(default_factory=dict)
     problems: list[Problem] = field(default_factory=list)
     filled: list[tuple[Place, str, str]] = field(default_factory=list)  # place, placeholder, value
+    hints: list[str] = field(default_factory=list)  # likely causes, should there be problems
     _values: int = 0
 
     def line_of(self, place: Place) -> int:
@@ -84,7 +85,8 @@ def read_document(path: Path, variables: Mapping[str, object]) -> Document:
             content = file.read(MAX_BYTES + 1)
         if len(content) > MAX_BYTES:
             raise ConfigError(f"{path} is larger than {MAX_BYTES:,} bytes, so it is hardly a job file.")
-        for token in yaml.scan(content):
+        tokens = list(yaml.scan(content))
+        for token in tokens:
             if isinstance(token, yaml.TagToken) and token.start_mark:  # YAML would read `! closed` as `closed`
                 raise ConfigError(f"{path}:{token.start_mark.line + 1}: put a value that starts with `!` in quotes.")
         root = yaml.compose(content, Loader=yaml.BaseLoader)
@@ -103,5 +105,10 @@ def read_document(path: Path, variables: Mapping[str, object]) -> Document:
     if not isinstance(root, yaml.MappingNode):
         raise ConfigError(f"{path} holds no job. A job needs the keys `forecasts`, `columns` and `output`.")
     document = Document(path, variables)
+    document.hints = [
+        f"{path}:{token.start_mark.line + 1}: YAML reads a no-break space here as a letter. Type plain spaces instead."
+        for token in tokens
+        if isinstance(token, yaml.ScalarToken) and token.plain and "\u00a0" in token.value and token.start_mark
+    ][:1]
     document.data = document.convert(root, ())
     return document

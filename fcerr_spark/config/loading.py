@@ -40,7 +40,8 @@ def load_job(path: str | os.PathLike[str], variables: Mapping[str, object] | Non
         problems += _rules_of_the_rest(document.data, found)
     if problems:
         located = sorted({(document.line_of(place), _dotted(place), message) for place, message in problems})
-        raise ConfigError(redact("\n".join(f"{path}:{line}: {key}: {text}" for line, key, text in located), secrets))
+        lines = [*(f"{path}:{line}: {key}: {text}" for line, key, text in located), *document.hints]
+        raise ConfigError(redact("\n".join(lines), secrets))
     job._file, job._secrets = Path(os.path.abspath(path)), secrets
     return job
 

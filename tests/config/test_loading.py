@@ -27,6 +27,17 @@ def test_all_errors_come_together_with_lines_and_suggestions(offline):
         assert any(word in line for line in lines)
 
 
+@pytest.mark.parametrize(
+    "text", ["forecasts:\u00a0{path: a}", "forecasts:\n\u00a0\u00a0path: a", "metrics\u00a0: [mae]"]
+)
+def test_a_no_break_space_is_named_as_the_likely_cause(offline, text):
+    assert "no-break space" in problems(offline, text)
+
+
+def test_a_name_may_hold_a_no_break_space(offline):
+    assert load_job(offline.job("columns: {actual: net\u00a0sales, forecast: f}")).columns.actual == "net\u00a0sales"
+
+
 def test_variables_are_filled_in_after_parsing(offline, monkeypatch):
     monkeypatch.setenv("FOLDER", "a: b")
     job = load_job(offline.job('forecasts: {path: "${env.FOLDER}/${var.day}"}'), {"day": "}, x: {"})
