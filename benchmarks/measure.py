@@ -1,16 +1,20 @@
 """Times a whole process, and builds the product's command lines."""
 
+import json
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from statistics import median
 
 import psutil
 import yaml
+from pyspark.sql import SparkSession
+
+import fcerr_spark as fc
 
 MEMORY = "4g"
 BIN = Path(sys.executable).parent
@@ -55,6 +59,22 @@ def timed(command) -> Timing:
         if process.returncode:
             sys.exit(f"{command} failed:\n{output.read()[-2000:]}{log.read()[-2000:]}")
         return Timing(seconds, peak / 1e9, output.read())
+
+
+@contextmanager
+def runs_through(interface):
+    """Gives a function that runs a job, and says how many seconds it took once Spark had started."""
+
+    def as_process(job):
+        output = timed([*INTERFACES[interface], job, "--json"]).output
+        return json.loads(output[output.index("{") :].splitlines()[0])["seconds"]
+
+    if interface != "python":
+        yield as_process
+        return
+    settings = {"spark.driver.memory": MEMORY, "spark.ui.showConsoleProgress": "false", "spark.log.level": "ERROR"}
+    with SparkSession.builder.config(map=settings).getOrCreate() as spark:
+        yield lambda job: fc.run(job, spark).seconds
 
 
 def medians(timings) -> Timing:

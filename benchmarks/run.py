@@ -2,11 +2,10 @@
 
 peers    beside hand-written PySpark, utilsforecast, MLlib and DuckDB, whose numbers must agree
 shapes   each feature, and awkward tables
-nightly  a full run with state, a new day, and nothing new
+nightly  a full run with state, a new day, and nothing new; through python, they share one session
 """
 
 import argparse
-import json
 import os
 import shutil
 import sys
@@ -16,7 +15,7 @@ from statistics import median
 import data
 import numpy as np
 import pandas as pd
-from measure import BIN, INTERFACES, MEMORY, job_file, medians, timed
+from measure import BIN, INTERFACES, MEMORY, job_file, medians, runs_through, timed
 from works import NIGHTLY, PEERS, SHAPES, TABLES, Work
 
 HERE = Path(__file__).resolve().parent
@@ -87,15 +86,17 @@ def shapes(names, root, repeat, interfaces):
 
 
 def nightly(names, root, repeat, interfaces):
-    print("| Period | Run | Seconds | Share of a full run |\n|---|---|---|---|")
+    print("| Period | Through | Run | Seconds | Share of a full run |\n|---|---|---|---|---|")
     for period in names or NIGHTLY:
-        times = nightly_seconds(NIGHTLY[period], root, repeat, interfaces)
-        for run, seconds in times.items():
-            print(f"| {period} | {run} | {seconds:.1f} | {seconds / times['full run']:.1%} |", flush=True)
+        for way in interfaces:
+            with runs_through(way) as seconds_of:
+                times = nightly_seconds(NIGHTLY[period], root, repeat, seconds_of)
+            for run, seconds in times.items():
+                print(f"| {period} | {way} | {run} | {seconds:.1f} | {seconds / times['full run']:.1%} |", flush=True)
 
 
-def nightly_seconds(work, root, repeat, interfaces):
-    """In seconds once Spark has started. The new day ends its month, which is the most work that one day can cause."""
+def nightly_seconds(work, root, repeat, seconds_of):
+    """The new day ends its month, which is the most work that one day can cause."""
     table, job = prepared(work, root)
     shape, seconds = TABLES[work.table][1], {"full run": [], "one new day": [], "nothing new": []}
     new_day = table / f"date={data.FIRST_DAY + data.timedelta(days=shape['days'])}"
@@ -105,8 +106,7 @@ def nightly_seconds(work, root, repeat, interfaces):
         for run in seconds:
             if run == "one new day":
                 data.write_partition(table, shape["days"], data.day_columns(shape["days"], shape["series"]))
-            output = timed([*INTERFACES[interfaces[0]], job, "--json"]).output
-            seconds[run].append(json.loads(output[output.index("{") :].splitlines()[0])["seconds"])
+            seconds[run].append(seconds_of(job))
     return {run: median(times) for run, times in seconds.items()}
 
 

@@ -22,6 +22,7 @@ TABLES = {
     "quantiles": (data.quantiles, {"series": 5_000, "days": 100}),
     "quantiles-x10": (data.quantiles, {"series": 50_000, "days": 100}),
     "two-years": (data.wide, {"series": 140_000, "days": 729}),
+    "two-years-x3": (data.wide, {"series": 420_000, "days": 729}),
 }
 
 
@@ -77,6 +78,9 @@ SHAPES = {
 }
 _BY_STORE_AND_MONTH = {"by_store": ["store"], "monthly": ["month"]}
 NIGHTLY = {
-    period: Work("two-years", {"groups": _BY_STORE_AND_MONTH, "state": {"path": "state", "period": period}})
+    period + size: Work(
+        "two-years" + size, {"groups": _BY_STORE_AND_MONTH, "state": {"path": "state", "period": period}}
+    )
+    for size in ("", "-x3")
     for period in ("day", "month")
 }
