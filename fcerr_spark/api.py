@@ -136,7 +136,7 @@ def _point_metrics(names: Sequence[str]) -> list[Metric]:
 def _conventions(log_offset: float, log_nonpositive: str) -> Conventions:
     if not log_offset >= 0 or log_nonpositive not in ("infinite", "skip"):
         raise ConfigError("`log_offset` must be 0 or more, and `log_nonpositive` either 'infinite' or 'skip'.")
-    return Conventions(log_offset, log_nonpositive == "skip")
+    return Conventions.of(log_offset, log_nonpositive)
 
 
 def _checked(weight: Column, is_complete: Column) -> Column:

@@ -51,3 +51,8 @@ def did_you_mean(word: str, choices: Iterable[str]) -> str:
 def listed(items: Iterable[object], most: int = 40) -> str:
     texts = [str(item) for item in items]
     return ", ".join(texts[:most]) + (f" and {len(texts) - most} more" if len(texts) > most else "")
+
+
+def without_sqlstate(message: str) -> str:
+    """Spark ends its messages with a code and a plan, which tell a user nothing."""
+    return message.split(" SQLSTATE")[0]

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from urllib.parse import unquote
 
 from fcerr_spark.config.secrets import redact
-from fcerr_spark.exceptions import ConfigError, DataError, FcerrError
+from fcerr_spark.exceptions import ConfigError, DataError, FcerrError, without_sqlstate
 from fcerr_spark.storage.csv_files import refusal_in
 
 log = logging.getLogger(__name__)
@@ -83,5 +83,5 @@ def _root_cause(error: Exception, text: str) -> str:
 
 def _plain(line: str) -> str:
     """Less the names of Java's classes and Spark's account of its tasks."""
-    message = re.split(r"\b(?:[a-z]\w*\.){2,}\w+(?:Exception|Error)\)?:? (?=\S)", line)[-1].split(" SQLSTATE")[0]
-    return message.strip()[:400].rstrip(".") + "."
+    message = re.split(r"\b(?:[a-z]\w*\.){2,}\w+(?:Exception|Error)\)?:? (?=\S)", line)[-1]
+    return without_sqlstate(message).strip()[:400].rstrip(".") + "."

@@ -20,8 +20,7 @@ _OPTIONS = [
     "-Duser.timezone=UTC",
     "-XX:+IgnoreUnrecognizedVMOptions",
     "-XX:+UseTransparentHugePages",
-    "-XX:MetaspaceSize=256m",  # growing into either takes full collections
-    "-XX:InitialRAMPercentage=6",
+    "-XX:MetaspaceSize=256m",  # growing into it takes full collections
     "-XX:-DontCompileHugeMethods",  # generated code for many sums would be left to the interpreter
     # The optimising compiler competes for the cores, so it is kept for the loops over rows.
     "-XX:Tier4InvocationThreshold=150000",

@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from datetime import datetime, timezone
@@ -16,6 +16,7 @@ from fcerr_spark.failures import explained
 from fcerr_spark.incremental.periods import Window
 from fcerr_spark.incremental.update import Update
 from fcerr_spark.inputs.prepare import prepare
+from fcerr_spark.inputs.table import Input
 from fcerr_spark.outcome import RunResult, SourceRows
 from fcerr_spark.report.notes import notes_on, scores_in
 from fcerr_spark.scoring.aggregate import Keep
@@ -25,7 +26,7 @@ from fcerr_spark.scoring.pairing import Pairing
 from fcerr_spark.scoring.rows import rows_of
 from fcerr_spark.scoring.scorer import Scorer
 from fcerr_spark.scoring.survey import Surveyor
-from fcerr_spark.session import FEW_ROWS, caches, concurrently, interpreted, is_small, tuned
+from fcerr_spark.session import caches, concurrently, interpreted, is_small, planned_once, tuned
 from fcerr_spark.storage.destinations import open_results
 from fcerr_spark.storage.listing import Listing, label_of, list_source, total_bytes
 from fcerr_spark.storage.results import Results
@@ -34,6 +35,8 @@ from fcerr_spark.storage.state import Store
 
 log = logging.getLogger(__name__)
 PREVIEW_ROWS = 60
+_FEW_ROWS = 50_000  # their sums are not worth generating code for
+_VERY_FEW_ROWS = 5_000  # nor are they themselves
 _BYTES_PER_LINE = 20  # to guess the rows of a file that does not say
 
 
@@ -75,6 +78,8 @@ class _Run:
                 layout, tally = update.tally(scorer)
             else:
                 layout, tally = scorer.surveyor.pairing.layout, Tally.of(scorer.surveyor, scorer.whole)
+            if scorer.is_open and self._are_fewer(scorer.surveyor.pairing.lookup.inputs.values(), _FEW_ROWS):
+                tidying.enter_context(interpreted(spark))
             audit = Audit.of(layout, tally)
             if audit.is_unmatched:
                 scorer.surveyor.refuse_unmatched()
@@ -108,13 +113,18 @@ class _Run:
         for key, listing in self.listings.items():
             with explained(self.job.secrets, label_of(key, self.job.sources[key])):
                 opened.append(open_source(self.spark, self.job, key, listing, careful))
-        size = total_bytes(self.listings.values())
-        if is_small(size) and sum(table.rows or (size or 0) // _BYTES_PER_LINE for table in opened) < FEW_ROWS:
+        if self._are_fewer(opened, _FEW_ROWS):
+            until_done.enter_context(planned_once(self.spark))
+        if is_tiny := self._are_fewer(opened, _VERY_FEW_ROWS):
             until_done.enter_context(interpreted(self.spark))
         inputs = {table.key: prepare(table, self.job) for table in opened}
-        surveyor = Surveyor(Pairing(self.job, inputs, keep), is_small(size))
+        surveyor = Surveyor(Pairing(self.job, inputs, keep), is_tiny)
         log.info("Scoring")
         return surveyor
+
+    def _are_fewer(self, tables: Iterable[Input], rows: int) -> bool:
+        size = total_bytes(self.listings.values())
+        return is_small(size) and sum(table.rows or (size or 0) // _BYTES_PER_LINE for table in tables) < rows
 
     def _for_windows(self, scorer: Scorer, audit: Audit) -> tuple[list[str | None], int | None]:
         """The models, and the step at which `last` ends."""

@@ -6,7 +6,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import TypeVar
 
 from pyspark import SparkConf, SparkContext
@@ -16,12 +16,12 @@ from pyspark.sql import DataFrame, SparkSession
 from fcerr_spark.config.job import Job
 from fcerr_spark.exceptions import FcerrError
 from fcerr_spark.local_jvm import class_archive, has_own_defaults, local_settings
+from fcerr_spark.storage.files import is_connect
 
 Item = TypeVar("Item")
 
 MB = 2**20
 _SMALL = 8 * MB  # of input files; below it, planning and compiling cost more than the work
-FEW_ROWS = 50_000
 _BYTES_PER_PARTITION = 16 * MB  # of compressed input, for each shuffle partition
 _FEW_PARTITIONS = 16
 _CONCURRENT_WRITES = 4
@@ -132,7 +132,7 @@ def _inherited_output(descriptor: int) -> Iterator[None]:
 def tuned(spark: SparkSession, input_bytes: int | None) -> Iterator[None]:
     """Sets what nobody else has set, and unsets it afterwards."""
     settings = dict(_FOR_A_RUN)
-    if "connect" not in type(spark).__module__:
+    if not is_connect(spark):
         cores, is_local = spark.sparkContext.defaultParallelism, str(spark.sparkContext.master).split("[")[0] == "local"
         if is_local:
             settings["spark.sql.sources.parallelPartitionDiscovery.threshold"] = str(10**9)
@@ -146,15 +146,17 @@ def tuned(spark: SparkSession, input_bytes: int | None) -> Iterator[None]:
         yield
 
 
-@contextmanager
-def interpreted(spark: SparkSession) -> Iterator[None]:
+def interpreted(spark: SparkSession) -> AbstractContextManager[None]:
     """For a few rows, generating and compiling code takes longer than interpreting the expressions."""
-    settings = {"codegen.wholeStage": "false", "codegen.factoryMode": "NO_CODEGEN"}
+    settings = {"spark.sql.codegen.wholeStage": "false", "spark.sql.codegen.factoryMode": "NO_CODEGEN"}
+    return _unless_set(spark, settings)
+
+
+def planned_once(spark: SparkSession) -> AbstractContextManager[None]:
+    """For a few rows, planning again after each stage pays only if there are many partitions to merge."""
     partitions = spark.conf.get("spark.sql.shuffle.partitions") or ""
-    if partitions.isdigit() and int(partitions) <= _FEW_PARTITIONS:  # with more, merging them is worth a second plan
-        settings["adaptive.enabled"] = "false"
-    with _unless_set(spark, {f"spark.sql.{key}": value for key, value in settings.items()}):
-        yield
+    are_few = partitions.isdigit() and int(partitions) <= _FEW_PARTITIONS
+    return _unless_set(spark, {"spark.sql.adaptive.enabled": "false"} if are_few else {})
 
 
 @contextmanager

@@ -53,8 +53,9 @@ def project(tmp_path, spark):
 @pytest.fixture
 def generated_code(monkeypatch):
     """Runs a few rows the way that many are run."""
-    monkeypatch.setattr("fcerr_spark.runner.FEW_ROWS", 0)
-    monkeypatch.setattr("fcerr_spark.scoring.pairing._MANY_ACTUALS", 0)
+    limits = ("runner._FEW_ROWS", "runner._VERY_FEW_ROWS", "scoring.pairing._MANY_ACTUALS", "scoring.survey._MANY_ROWS")
+    for limit in limits:
+        monkeypatch.setattr(f"fcerr_spark.{limit}", 0)
 
 
 @pytest.fixture

@@ -66,6 +66,27 @@ def test_a_small_run_takes_few_jobs(daily, spark):
     assert 0 < run.jobs <= 6
 
 
+@pytest.mark.parametrize(("steps", "scans"), [(600, 2), (3000, 3)])
+def test_a_long_history_has_its_keys_checked_in_the_one_pass(project, spark, generated_code, steps, scans):
+    """One scan finds the span. Beyond 2,048 steps, the keys get a scan of their own."""
+    rows = [{"s": s, "t": t, "y": 2.0, "f": 3.0} for s in range(2) for t in range(-70, steps - 70)]
+    project.write("t/0.parquet", rows)
+    with recorded(spark) as run:
+        project.run(KEYED + "forecasts: {path: t}\ngroups: {by_series: [s]}")
+    assert len(run.files) == scans
+    project.expect("by_series", {"s": 0, "n": steps}, {"s": 1, "n": steps})
+    for repeated in (-70, 300, steps - 71):
+        project.write("t/1.parquet", [{"s": 1, "t": repeated, "y": 2.0, "f": 3.0}])
+        project.refuses(None, "repeats a key", f"s=1, t={repeated},")
+
+
+def test_stored_groups_by_series_and_by_month_share_a_pass(daily, spark):
+    with recorded(spark) as run:
+        daily.run(JOB + "state: {path: state}\ngroups: {by_series: [s], monthly: [month]}")
+    assert "explode" not in run.plans
+    daily.expect("monthly", *({"n": days * SERIES} for days in (31, 28, 1)))
+
+
 def test_a_where_on_a_partition_column_prunes_files(daily, spark):
     with recorded(spark) as run:
         result = daily.run(KEYED + "forecasts: {path: t, where: \"t >= '2026-02-27'\"}")

@@ -8,7 +8,7 @@ from pyspark.errors import AnalysisException, ParseException
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from fcerr_spark.exceptions import ConfigError, DataError, did_you_mean, listed
+from fcerr_spark.exceptions import ConfigError, DataError, did_you_mean, listed, without_sqlstate
 from fcerr_spark.inputs.clock import as_time
 from fcerr_spark.inputs.numbers import MISSING, NUMBER_PATTERNS, doubts_points, fits, is_number, spelled_numbers
 from fcerr_spark.inputs.table import Input
@@ -113,4 +113,4 @@ def blamed_on(key: str, sql: str, columns: Iterable[str]) -> Iterator[None]:
                 f"{listed(names)}. Put text in 'quotes', and names with spaces or dots in `backticks`."
             ) from None
         kind = DataError if "NOT_FOUND" in reason else ConfigError
-        raise kind(f'{key}: Spark cannot run "{sql}": {reason.split(" SQLSTATE")[0]}') from None
+        raise kind(f'{key}: Spark cannot run "{sql}": {without_sqlstate(reason)}') from None

@@ -18,7 +18,8 @@ class Projection:
     _bits: list[Column] = field(default_factory=list)
 
     def term(self, value: Column) -> str:
-        name = f"term_{len(self._filtered)}"
+        known = (name for name, other in self._filtered.items() if other is value)
+        name = next(known, f"term_{len(self._filtered)}")
         self._filtered[name] = value
         return name
 

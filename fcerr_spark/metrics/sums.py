@@ -19,6 +19,10 @@ class Conventions:
     skip_nonpositive: bool = False
     levels: tuple[float, ...] = ()
 
+    @classmethod
+    def of(cls, log_offset: float, log_nonpositive: str, levels: Iterable[float] = ()) -> "Conventions":
+        return cls(log_offset, log_nonpositive == "skip", tuple(levels))
+
 
 @dataclass
 class Pair:

@@ -11,11 +11,16 @@ from fcerr_spark.scoring.joins import in_common_types, join_on
 from fcerr_spark.scoring.lookup import SEASON
 from fcerr_spark.scoring.pairing import Pairing
 from fcerr_spark.scoring.pairs import ACTUAL, CUTOFF, STEP, Pairs
+from fcerr_spark.scoring.sides import step_range
 
 CUT, NAIVE = "cut", "naive"
 _ROWS_PER_SORT = 200_000  # few enough for the processor's cache
 _MOST_PARTITIONS = 20_000
 _LAG = "lag"  # the series' season
+
+
+def _stated_cut() -> Column:
+    return F.least(CUTOFF, F.col(STEP) - 1)
 
 
 class History:
@@ -27,7 +32,7 @@ class History:
         if CUT in pairs.columns:
             return pairs
         if self.job.columns.cutoff:
-            frame = pairs.frame.withColumn(CUT, F.least(CUTOFF, F.col(STEP) - 1))
+            frame = pairs.frame.withColumn(CUT, _stated_cut())
             return pairs.with_frame(join_on(frame, self._as_of, [*self.series, CUT]))
         return pairs.with_frame(join_on(pairs.frame, self._as_of, self.series))
 
@@ -58,7 +63,7 @@ class History:
     def _cuts(self) -> DataFrame:
         forecasts = self.pairing.sides["forecasts"].frame
         if self.job.columns.cutoff:
-            return forecasts.select(*self.series, F.least(CUTOFF, F.col(STEP) - 1).alias(STEP)).distinct()
+            return forecasts.select(*self.series, _stated_cut().alias(STEP)).distinct()
         made = forecasts.where(F.coalesce(*self.pairing.forecast_columns).isNotNull())
         return made.groupBy(*self.series).agg((F.min(STEP) - 1).alias(STEP))
 
@@ -66,7 +71,7 @@ class History:
     def _as_of(self) -> DataFrame:
         """One row per series and cut-off. They are sorted in among the history, where a range join is quadratic."""
         rows, cuts = in_common_types(self._rows, self.pairing.keep(self._cuts()), self.series)
-        first, last = cuts.agg(F.coalesce(F.min(STEP), F.lit(0)), F.coalesce(F.max(STEP), F.lit(0))).collect()[0]
+        first, last = step_range(cuts)
         changes = self._changes(rows.where(F.col(STEP) <= last), first)
         both = changes.unionByName(cuts, allowMissingColumns=True)
         is_cut = F.col(NAIVE).isNull()

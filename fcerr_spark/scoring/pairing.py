@@ -104,7 +104,7 @@ class Pairing:
             levels = quantiles.occurring_levels(forecasts)
         if reason := unmet_levels(job.all_metrics, levels):
             raise DataError(f"{forecasts.table.label}: {reason}")
-        return Conventions(job.log_offset, job.log_nonpositive == "skip", tuple(levels))
+        return Conventions.of(job.log_offset, job.log_nonpositive, levels)
 
     @property
     def forecast_columns(self) -> list[str]:
@@ -149,8 +149,7 @@ class Pairing:
         ours, theirs = forecasts.table.rows, actuals.table.rows
         if STEP not in actuals.keys or not ours or (theirs or 0) < max(ours, _MANY_ACTUALS):
             return actuals
-        first, last = forecasts.frame.agg(F.min(STEP), F.max(STEP)).collect()[0]
-        return between(first or 0, last or 0)(actuals)
+        return between(*forecasts.step_range)(actuals)
 
     @property
     def joined_attributes(self) -> dict[str, Side]:

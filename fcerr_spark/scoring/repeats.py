@@ -10,10 +10,10 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from fcerr_spark.inputs.clock import Clock
-from fcerr_spark.metrics.sums import Sum
+from fcerr_spark.metrics.sums import Rows, Sum
 from fcerr_spark.scoring.pairs import STEP
 
-_FOLDED_WORDS = 4
+_USUAL_WORDS, _MOST_WORDS = 4, 32
 
 
 def _slot(clock: Clock) -> str:
@@ -32,19 +32,24 @@ def distinct_steps(frame: DataFrame, keys: Sequence[str], clock: Clock, *others:
     return frame.groupBy(*keys, *block).agg(F.expr(f"bit_count(bit_or({bit_for(slot)})) AS n_steps"), *others)
 
 
-def folded_sums(clock: Clock) -> list[Sum]:
-    """Bits that ride along with a per-series aggregation. Steps 256 apart share one, so a shortfall is only a doubt."""
+def folded_sums(clock: Clock, span: int | None) -> list[Sum]:
+    """Bits that ride along with a per-series aggregation; none if the steps `span` too many.
+
+    Where the span is not known, distant steps may share a bit, so a shortfall is only a doubt.
+    """
+    words = _USUAL_WORDS if span is None else span // clock.usual_gap // 64 + 1
     slot = _slot(clock)
+    word, bit = F.expr(f"pmod(shiftright({slot}, 6), {words})"), F.expr(bit_for(slot))
 
-    def word(number: int) -> Sum:
-        bit = F.expr(f"if(shiftright({slot}, 6) & {_FOLDED_WORDS - 1} = {number}, {bit_for(slot)}, 0L)")
-        return Sum(f"steps_{number}", None, lambda _: bit, weighted=False, merge="bit_or", is_per_model=False)
+    def bits(number: int) -> Sum:
+        rows = Rows(f"in_word_{number}", lambda _: word == number, is_rare=True)
+        return Sum(f"steps_{number}", rows, lambda _: bit, weighted=False, merge="bit_or", is_per_model=False)
 
-    return [word(number) for number in range(_FOLDED_WORDS)]
+    return [bits(number) for number in range(words)] if words <= _MOST_WORDS else []
 
 
-def folded_steps() -> Column:
-    return F.expr(" + ".join(f"bit_count(steps_{number})" for number in range(_FOLDED_WORDS)))
+def folded_steps(bits: Sequence[Sum]) -> Column:
+    return F.expr(" + ".join(f"bit_count(coalesce({word.name}, 0L))" for word in bits))
 
 
 def repeated_keys(frame: DataFrame, keys: Sequence[str]) -> DataFrame:

@@ -3,7 +3,7 @@
 import operator
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property, reduce
 
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
@@ -60,6 +60,10 @@ class Side:
     def with_frame(self, frame: DataFrame) -> "Side":
         return replace(self, frame=frame)
 
+    @cached_property
+    def step_range(self) -> tuple[int, int]:
+        return step_range(self.frame)
+
     def refuse_faults(self) -> None:
         refuse_first_fault(self.table, self.readings)
 
@@ -94,6 +98,12 @@ class Side:
             shown[STEP] = as_time(F.col(TIME), self.time_kind)
         few = frame.select(*(shown.get(key, F.col(key)).alias(names[key]) for key in keys))
         return "; ".join(map(described, rows_of(few, 3, job.timezone)))
+
+
+def step_range(frame: DataFrame) -> tuple[int, int]:
+    """The first and the last step; zeros if there is no row."""
+    first, last = frame.agg(F.min(STEP), F.max(STEP)).collect()[0]
+    return first or 0, last or 0
 
 
 def as_key(table: Input, column: str) -> Column:

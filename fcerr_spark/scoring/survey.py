@@ -22,6 +22,7 @@ from fcerr_spark.scoring.sides import LEVEL, Side
 from fcerr_spark.scoring.tables import Need
 
 COVERED = "n_covered"  # actuals for which the model has a row
+_MANY_ROWS = 30_000_000
 _CHAINED_LANES = 20  # a longer chain of ORs strains Spark's stack
 
 
@@ -38,8 +39,9 @@ def audit_sums(job: Job) -> list[Sum]:
     """What `audit` and the summary are made of."""
     sums = [*base_counts(bool(job.exclude)), _count("n_rows", None), _count("n_matched", MATCHED)]
     if job.columns.model or job.columns.forecast[1:]:
-        marked = Rows("n_marked", lambda p: COMPLETE.holds(p) & F.col("mark").isNotNull(), is_rare=True)
-        sums.append(Sum("mark", marked, lambda _: F.col("mark"), weighted=False))
+        mark = F.col("mark")
+        marked = Rows("n_marked", lambda pair: COMPLETE.holds(pair) & mark.isNotNull(), is_rare=True)
+        sums.append(Sum("mark", marked, lambda _: mark, weighted=False))
     if job.columns.time:
         sums += [_extreme("first_step", None, "min"), _extreme("final_step", None, "max")] * bool(job.actuals)
         sums.append(_extreme("last_scored_step", COMPLETE, "max"))
@@ -66,10 +68,10 @@ class Survey:
 
 
 class Surveyor:
-    def __init__(self, pairing: Pairing, is_small: bool) -> None:
-        self.pairing, self.job, self.is_small = pairing, pairing.job, is_small
+    def __init__(self, pairing: Pairing, is_tiny: bool) -> None:
+        self.pairing, self.job, self.is_tiny = pairing, pairing.job, is_tiny
         self.history = History(pairing)
-        if self.job.columns.model and not is_small:  # a column of identifiers would make the pass itself very long
+        if self.job.columns.model and not is_tiny:  # a column of identifiers would make the pass itself very long
             first = pairing.sides["forecasts"].frame.select(MODEL).limit(5 * MAX_MODELS).collect()
             self._limit_models(len(set(first)))
         for side in pairing.attributes:
@@ -119,8 +121,8 @@ class Surveyor:
         sums = [*audit_sums(self.job), *(total for need in needs for total in need.sums), *watched]
         sums += [_count(f"n_{name}", name) for name in pairing.joined_attributes]
         finest, n_steps = {*pairing.series, *added}, F.lit(0)
-        if self._can_fold(pairs, grains, finest):
-            sums, n_steps = [*sums, *folded_sums(pairing.layout.clock)], folded_steps()
+        if self._can_fold(pairs, grains, finest) and (bits := folded_sums(pairing.layout.clock, self._span(added))):
+            sums, n_steps = [*sums, *bits], folded_steps(bits)
         else:
             finest = set(added)
         found = accumulate(pairs, [*grains, finest], sums, pairing.keep)
@@ -157,7 +159,15 @@ class Surveyor:
         """Whether checking the keys in an aggregation by series is cheaper than in a scan of its own."""
         if not self.job.columns.time or self.job.columns.cutoff:
             return False
-        return self.is_small or any(grain >= by_series for grain in plan_passes(pairs, grains))
+        return self.is_tiny or any(grain >= by_series for grain in plan_passes(pairs, grains))
+
+    def _span(self, added: list[str]) -> int | None:
+        """From the first forecast's step to the last one's, if a look costs little beside the pass."""
+        forecasts = self.pairing.sides["forecasts"]
+        if added or (forecasts.table.rows or 0) < _MANY_ROWS:
+            return None
+        first, last = forecasts.step_range
+        return last - first
 
     def _cure(self) -> str:
         columns = self.job.columns

@@ -80,7 +80,7 @@ def group_table(job: Job, group: Group, sums: Sums, added: Sequence[str] = ()) -
     counts = {count.name: count.name for count in (*base, *counts_of(metrics))}  # as shown: as summed
     if group.sum_to is not None:
         parts = [*total_keys(job, group), *added]
-        conventions = Conventions(job.log_offset, job.log_nonpositive == "skip")
+        conventions = Conventions.of(job.log_offset, job.log_nonpositive)
         totals, carried = as_totals(sums.by(parts), parts, base, conventions)
         has_weight = False
         sums = accumulate(totals, [grain], [*carried, COMPLETE.count, *sums_of(metrics, has_weight)])

@@ -20,6 +20,8 @@ from fcerr_spark.inputs.table import path_of
 
 _SCHEME = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]+:/")
 _GLOB = re.compile(r"[*?\[\]{}\\]")
+# A session that skips broken files would give a plausible wrong number.
+STRICT = {"ignoreCorruptFiles": "false", "ignoreMissingFiles": "false"}
 
 
 @dataclass(frozen=True)
@@ -212,11 +214,11 @@ def local_path(text: str, folder: Path) -> str | None:
 
 def locate(spark: SparkSession, text: str, folder: Path) -> tuple[Files, str]:
     """The file system and the full path. `folder` is the job file's."""
-    is_connect, local = "connect" in type(spark).__module__, local_path(text, folder)
+    local = local_path(text, folder)
     is_relative = not _SCHEME.match(text) and not os.path.isabs(text)
-    if is_relative and (reason := _why_not_relative(spark, is_connect)):
+    if is_relative and (reason := _why_not_relative(spark)):
         raise ConfigError(f"The path `{text}` is relative, but {reason}. Give a full path or URL.")
-    if is_connect:
+    if is_connect(spark):
         return (LocalFiles(), local) if local else (Files(spark), text.rstrip("/"))
     hadoop = HadoopFiles(spark)
     if local and (is_relative or text.startswith("file:") or hadoop.qualified("/").startswith("file:")):
@@ -224,8 +226,12 @@ def locate(spark: SparkSession, text: str, folder: Path) -> tuple[Files, str]:
     return hadoop, hadoop.qualified(text)
 
 
-def _why_not_relative(spark: SparkSession, is_connect: bool) -> str | None:
-    if is_connect:
+def is_connect(spark: SparkSession) -> bool:
+    return "connect" in type(spark).__module__
+
+
+def _why_not_relative(spark: SparkSession) -> str | None:
+    if is_connect(spark):
         client: Any = spark.client
         is_here = urlparse(f"//{client.host}").hostname in ("localhost", "127.0.0.1")
         return None if is_here else "the Spark Connect server is on another machine"

@@ -15,7 +15,7 @@ from fcerr_spark.exceptions import DataError
 from fcerr_spark.inputs.clock import as_time, in_utc, local_micros
 from fcerr_spark.inputs.numbers import as_text
 from fcerr_spark.inputs.table import FILE, match_name, path_of
-from fcerr_spark.storage.files import Entry, escaped
+from fcerr_spark.storage.files import STRICT, Entry, escaped
 from fcerr_spark.storage.listing import NULL_PARTITION, Listing, Partitioning
 
 MAX_LAYOUTS = 500
@@ -58,11 +58,9 @@ class Reader:
         return self._load(entries, None, options | {"recursiveFileLookup": "true"}).schema.fields
 
     def _load(self, entries: Sequence[Entry], schema: T.StructType | None, options: Mapping[str, str]) -> DataFrame:
-        # A session that skips broken files would give a plausible wrong number.
-        strict = {"ignoreCorruptFiles": "false", "ignoreMissingFiles": "false"}
         reader = (
             self.spark.read.format(self.listing.format)
-            .options(**strict, **uncached())
+            .options(**STRICT, **uncached())
             .options(**self.options)
             .options(**options)
         )

@@ -4,7 +4,7 @@ from pyspark.errors import AnalysisException, ParseException
 from pyspark.sql import DataFrame, SparkSession
 
 from fcerr_spark.config.job import Job, Source
-from fcerr_spark.exceptions import ConfigError, DataError
+from fcerr_spark.exceptions import ConfigError, DataError, without_sqlstate
 from fcerr_spark.inputs.sql import names_in
 from fcerr_spark.inputs.table import Input
 from fcerr_spark.storage.csv_files import read_csv
@@ -96,4 +96,4 @@ def _load(spark: SparkSession, job: Job, source: Source, label: str) -> DataFram
 
 
 def _first_line(error: Exception) -> str:
-    return str(error).strip().splitlines()[0].split(" SQLSTATE")[0]
+    return without_sqlstate(str(error).strip().splitlines()[0])

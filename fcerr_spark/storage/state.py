@@ -13,7 +13,7 @@ from pyspark.sql.types import StructType
 from fcerr_spark.config.job import Job
 from fcerr_spark.exceptions import FcerrError
 from fcerr_spark.inputs.clock import Clock
-from fcerr_spark.storage.files import escaped, locate
+from fcerr_spark.storage.files import STRICT, escaped, locate
 from fcerr_spark.storage.folders import refuse_overlap
 from fcerr_spark.storage.listing import Listing
 
@@ -87,7 +87,7 @@ class Store:
                 raise FcerrError(f"{folder}/{name} has lost its files. Restore them, or use --full-refresh.")
         return {
             name: self.spark.read.schema(StructType.fromJson(schema))
-            .options(ignoreCorruptFiles="false", ignoreMissingFiles="false")
+            .options(**STRICT)
             .parquet(escaped(self.files.for_spark(f"{folder}/{name}")))
             for name, schema in commit.tables.items()
         }
