@@ -45,6 +45,7 @@ def local_settings(own: dict[str, str], is_small: bool, more_options: list[str])
     return {
         "spark.driver.memory": f"{max(_memory_bytes() // 2**21, 1024)}m",
         "spark.driver.defaultJavaOptions": " ".join(options),
+        "spark.sql.codegen.hugeMethodLimit": "65535",  # this JVM compiles them all
         "spark.driver.host": "127.0.0.1",
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",

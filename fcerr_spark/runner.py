@@ -35,8 +35,8 @@ from fcerr_spark.storage.state import Store
 
 log = logging.getLogger(__name__)
 PREVIEW_ROWS = 60
-_FEW_ROWS = 50_000  # their sums are not worth generating code for
-_VERY_FEW_ROWS = 5_000  # nor are they themselves
+_FEW_ROWS = 50_000  # below it, generating code pays only for the first pass
+_VERY_FEW_ROWS = 5_000  # and below this, for none
 _BYTES_PER_LINE = 20  # to guess the rows of a file that does not say
 
 

@@ -16,6 +16,7 @@ from pyspark.sql import DataFrame, SparkSession
 from fcerr_spark.config.job import Job
 from fcerr_spark.exceptions import FcerrError
 from fcerr_spark.local_jvm import class_archive, has_own_defaults, local_settings
+from fcerr_spark.metrics.projection import SORT_AGGREGATION
 from fcerr_spark.storage.files import is_connect
 
 Item = TypeVar("Item")
@@ -32,6 +33,8 @@ _FOR_A_RUN = {
     # The small first-level map is only a detour once there are many series.
     "spark.sql.codegen.aggregate.map.twolevel.enabled": "false",
     "spark.sql.codegen.maxFields": "400",
+    "spark.sql.codegen.hugeMethodLimit": "8000",  # the JVM would interpret a longer method
+    SORT_AGGREGATION: "false",
     "spark.sql.adaptive.maxShuffledHashJoinLocalMapThreshold": str(128 * MB),
     "spark.sql.optimizer.canChangeCachedPlanOutputPartitioning": "true",
     "spark.sql.inMemoryColumnarStorage.compressed": "false",

@@ -9,7 +9,7 @@ from pyspark.sql import functions as F
 
 from fcerr_spark.config.values import DEFAULT_PERIOD, parse_time
 from fcerr_spark.exceptions import ConfigError
-from fcerr_spark.inputs.clock import MONTHS_IN, Clock
+from fcerr_spark.inputs.clock import HOUR, MONTHS_IN, Clock
 from fcerr_spark.scoring.pairs import PERIOD
 
 Time = date | int
@@ -65,6 +65,13 @@ class Periods:
             )
             raise ConfigError(f"`state.period` must be {wanted}.")
         return cls(clock, length or (1 if is_integer else DEFAULT_PERIOD))
+
+    @property
+    def most_steps(self) -> int:
+        if isinstance(self.length, int):
+            return self.length
+        days = 31 * MONTHS_IN[self.length] if self.length in MONTHS_IN else 7 if self.length == "week" else 1
+        return days * (1 if self.clock.kind == "date" else 25 if self.clock.frequency else 25 * HOUR)
 
     def of_step(self, step: Column) -> Column:
         return (

@@ -106,7 +106,9 @@ class Update:
 
         is_all = not plan.kept and not plan.commit.waiting
         period = {PERIOD: plan.periods.of_step(F.col(STEP))}
-        survey = scorer.surveyor.survey(self.needs.values(), everything if is_all else scope, period)
+        survey = scorer.surveyor.survey(
+            self.needs.values(), everything if is_all else scope, period, plan.periods.most_steps
+        )
         tally = Tally.of(scorer.surveyor, survey, [PERIOD])
         return self._tables(tally, plan.periods, list(survey.sums.merges))
 

@@ -7,12 +7,15 @@ from pyspark.sql import Column
 from pyspark.sql import functions as F
 
 _BITS = 31
+# Where this is on, Spark 3.5 drops each FILTER from an aggregation of sorted input, and miscounts.
+SORT_AGGREGATION = "spark.sql.execution.replaceHashWithSortAgg"
 
 
 @dataclass(frozen=True)
 class Projection:
     """An aggregate with FILTER can only be written in SQL, so its term and its condition need columns."""
 
+    may_filter: bool
     shared: dict[str, Column] = field(default_factory=dict)  # values that several terms use
     _filtered: dict[str, Column] = field(default_factory=dict)
     _bits: list[Column] = field(default_factory=list)

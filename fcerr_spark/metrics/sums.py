@@ -115,7 +115,7 @@ class Sum:
         if not self.rows:
             return merge(self._value(pair))
         included = self.rows.holds(pair) & self.rows.holds(pair.rival) if pair.rival else self.rows.holds(pair)
-        if pair.projection is None or not (is_count or self.rows.is_rare):
+        if not (pair.projection and pair.projection.may_filter and (is_count or self.rows.is_rare)):
             return merge(F.when(included, self._value(pair)))
 
         # A row that FILTER turns away costs almost nothing, so only the exceptions are counted.

@@ -9,7 +9,7 @@ from pyspark.sql import functions as F
 
 from fcerr_spark.errors import divide, literal_column
 from fcerr_spark.inputs.table import with_columns
-from fcerr_spark.metrics.projection import Projection
+from fcerr_spark.metrics.projection import SORT_AGGREGATION, Projection
 from fcerr_spark.metrics.sums import Merge, Metric, Pair, Rows, Sum, distinct, not_nan
 from fcerr_spark.scoring.pairs import MODEL, PERIOD, Pairs, stack
 
@@ -61,7 +61,8 @@ def accumulate(pairs: Pairs, grains: Iterable[Iterable[str]], sums: Iterable[Sum
     """One scan serves all grains: each row's errors are computed once, and then go to every pass."""
     passes, sums = plan_passes(pairs, grains), distinct(sums)
     pairs = pairs.as_long() if len(pairs.lanes) > MAX_LANES else pairs
-    projection = Projection()
+    # Only a run's own frames are kept, and only they are sure to be computed under today's settings.
+    projection = Projection(bool(keep) and pairs.frame.sparkSession.conf.get(SORT_AGGREGATION, "true") == "false")
     views = {suffix: pairs.view(suffix, projection) for suffix in pairs.lanes}
     if "forecast" + BASELINE in pairs.columns:
         views[BASELINE] = pairs.view(BASELINE, projection)
@@ -75,9 +76,8 @@ def accumulate(pairs: Pairs, grains: Iterable[Iterable[str]], sums: Iterable[Sum
     if len(passes) > 1:
         frame = frame.withColumn(_PASS, F.explode(F.sequence(F.lit(0), F.lit(len(passes) - 1))))
         using = {key: [number for number, grain in enumerate(passes) if key in grain] for key in keys}
-        keys = {key: F.when(F.col(_PASS).isin(using[key]), keys[key]).alias(key) for key in keys} | {
-            _PASS: F.col(_PASS)
-        }
+        keys = {key: F.when(F.col(_PASS).isin(using[key]), keys[key]).alias(key) for key in keys}
+        keys[_PASS] = F.col(_PASS)
     frame = frame.groupBy(*keys.values(), *[MODEL] * pairs.is_long).agg(*aggregates)
     if not pairs.is_long:
         frame = stack(frame, pairs.lanes, [total.name for total in own])

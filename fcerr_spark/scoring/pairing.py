@@ -12,7 +12,7 @@ from fcerr_spark.config.job import Actuals, Job
 from fcerr_spark.config.values import CALENDAR, DEFAULT_PERIOD
 from fcerr_spark.exceptions import DataError
 from fcerr_spark.inputs.sql import blamed_on, with_sql
-from fcerr_spark.inputs.table import FILE, Input, with_columns
+from fcerr_spark.inputs.table import FILE, Input
 from fcerr_spark.metrics.catalogue import unmet_levels
 from fcerr_spark.metrics.quantile import MEDIAN
 from fcerr_spark.metrics.sums import Conventions
@@ -125,7 +125,7 @@ class Pairing:
             QUANTILES + suffix: quantiles.whole_array([F.col(bounds[q]) if q in bounds else absent for q in levels])
             for suffix, bounds in self._intervals.items()
         }
-        return forecasts.with_frame(with_columns(forecasts.frame, arrays))
+        return forecasts.with_frame(forecasts.frame.withColumns(arrays)) if arrays else forecasts
 
     def pairs(self, forecasts: Side, actuals: Side | None) -> Pairs:
         """Joins these rows of the two sources, which are one per key."""

@@ -41,7 +41,7 @@ class Pairs:
     series: tuple[str, ...] = ()
     of_series: frozenset[str] = frozenset()  # the keys that follow from the series
     of_time: frozenset[str] = frozenset()  # and from the step
-    of_period: frozenset[str] = frozenset()  # and, or nearly, from the period by which sums are stored
+    of_period: frozenset[str] = frozenset()  # calendar keys at least as coarse as the stored period
 
     @cached_property
     def columns(self) -> list[str]:

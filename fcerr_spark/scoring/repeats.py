@@ -33,11 +33,12 @@ def distinct_steps(frame: DataFrame, keys: Sequence[str], clock: Clock, *others:
 
 
 def folded_sums(clock: Clock, span: int | None) -> list[Sum]:
-    """Bits that ride along with a per-series aggregation; none if the steps `span` too many.
+    """Bits that ride along with a per-series aggregation, enough for this `span` of steps if that is known.
 
-    Where the span is not known, distant steps may share a bit, so a shortfall is only a doubt.
+    Two steps may still share a bit, so a shortfall is only a doubt.
     """
-    words = _USUAL_WORDS if span is None else span // clock.usual_gap // 64 + 1
+    is_covered = span is not None and span < _MOST_WORDS * 64 * clock.usual_gap
+    words = (span or 0) // clock.usual_gap // 64 + 1 if is_covered else _USUAL_WORDS
     slot = _slot(clock)
     word, bit = F.expr(f"pmod(shiftright({slot}, 6), {words})"), F.expr(bit_for(slot))
 
@@ -45,7 +46,7 @@ def folded_sums(clock: Clock, span: int | None) -> list[Sum]:
         rows = Rows(f"in_word_{number}", lambda _: word == number, is_rare=True)
         return Sum(f"steps_{number}", rows, lambda _: bit, weighted=False, merge="bit_or", is_per_model=False)
 
-    return [bits(number) for number in range(words)] if words <= _MOST_WORDS else []
+    return [bits(number) for number in range(words)]
 
 
 def folded_steps(bits: Sequence[Sum]) -> Column:

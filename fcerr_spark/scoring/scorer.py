@@ -70,4 +70,4 @@ class Scorer:
     def _window(self, groups: Mapping[str, Group], end: int, last: int, previous: int) -> Survey:
         needs = [need_of(self.job, group) for group in groups.values()]
         is_previous = {IS_PREVIOUS: F.col(STEP) <= end - last}
-        return self.surveyor.survey(needs, between(end - last - previous + 1, end), is_previous)
+        return self.surveyor.survey(needs, between(end - last - previous + 1, end), is_previous, max(last, previous))

@@ -39,7 +39,7 @@ def audit_sums(job: Job) -> list[Sum]:
     """What `audit` and the summary are made of."""
     sums = [*base_counts(bool(job.exclude)), _count("n_rows", None), _count("n_matched", MATCHED)]
     if job.columns.model or job.columns.forecast[1:]:
-        mark = F.col("mark")
+        mark = F.col("mark")  # in a wide table of few models, only rows with gaps have one
         marked = Rows("n_marked", lambda pair: COMPLETE.holds(pair) & mark.isNotNull(), is_rare=True)
         sums.append(Sum("mark", marked, lambda _: mark, weighted=False))
     if job.columns.time:
@@ -78,8 +78,14 @@ class Surveyor:
             cure = "A lookup needs one row per key; keep one with `where`, or complete `columns.series`."
             pairing.rows_read[side.table.key] = side.verify(cure)
 
-    def survey(self, needs: Iterable[Need], scope: Scope = everything, added: Mapping[str, Column] = {}) -> Survey:
-        """`added` are further keys, for every grain."""
+    def survey(
+        self,
+        needs: Iterable[Need],
+        scope: Scope = everything,
+        added: Mapping[str, Column] = {},
+        span: int | None = None,
+    ) -> Survey:
+        """`added` are further keys, for every grain; `span` is the most steps that share their values."""
         pairing, job, needs = self.pairing, self.job, list(needs)
         rows = scope(pairing.sides["forecasts"])
         forecasts = pairing.one_row_each(rows)
@@ -101,7 +107,7 @@ class Surveyor:
         ]
         watched += [_count("n_bad_weights", BAD_WEIGHT, is_rare=True)] * bool(job.columns.weight)
         watched += [Sum(N_READ, None, lambda _: F.col(N_READ), weighted=False)] * bool(job.columns.quantile)
-        sums, overall = self._accumulate(pairs, needs, list(added), watched)
+        sums, overall = self._accumulate(pairs, needs, list(added), watched, span)
         names = [*(total.name for total in watched), "n_steps"]
         per_model = overall.groupBy(MODEL).agg(*(F.sum(name).alias(name) for name in names)) if added else overall
         models = rows_of(per_model.select(MODEL, *names), MAX_MODELS + 1)
@@ -113,7 +119,7 @@ class Surveyor:
         return Survey(pairs, sums, [model[MODEL] for model in models], actuals)
 
     def _accumulate(
-        self, pairs: Pairs, needs: list[Need], added: list[str], watched: list[Sum]
+        self, pairs: Pairs, needs: list[Need], added: list[str], watched: list[Sum], span: int | None
     ) -> tuple[Sums, DataFrame]:
         """The sums; and those by model alone, with `n_steps`, which equals `n_rows` only if no key is repeated."""
         pairing = self.pairing
@@ -121,7 +127,8 @@ class Surveyor:
         sums = [*audit_sums(self.job), *(total for need in needs for total in need.sums), *watched]
         sums += [_count(f"n_{name}", name) for name in pairing.joined_attributes]
         finest, n_steps = {*pairing.series, *added}, F.lit(0)
-        if self._can_fold(pairs, grains, finest) and (bits := folded_sums(pairing.layout.clock, self._span(added))):
+        if self._can_fold(pairs, grains, finest):
+            bits = folded_sums(pairing.layout.clock, span or self._whole_span())
             sums, n_steps = [*sums, *bits], folded_steps(bits)
         else:
             finest = set(added)
@@ -161,10 +168,10 @@ class Surveyor:
             return False
         return self.is_tiny or any(grain >= by_series for grain in plan_passes(pairs, grains))
 
-    def _span(self, added: list[str]) -> int | None:
+    def _whole_span(self) -> int | None:
         """From the first forecast's step to the last one's, if a look costs little beside the pass."""
         forecasts = self.pairing.sides["forecasts"]
-        if added or (forecasts.table.rows or 0) < _MANY_ROWS:
+        if (forecasts.table.rows or 0) < _MANY_ROWS:
             return None
         first, last = forecasts.step_range
         return last - first

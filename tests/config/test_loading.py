@@ -68,6 +68,7 @@ def test_variables_are_filled_in_after_parsing(offline, monkeypatch):
         ("forecasts: {path: a, table: b}", "exactly one"),
         ("forecasts: {path: a, time_format: dd/mm/yyyy}", "MM the month"),
         ("forecasts: t.csv", "{path: …}"),
+        ("exclude: !(sales > 0)", "starts with `!`"),
         ("output: {table: 'a; DROP TABLE b'}", "db.prefix"),
         ("series: [s]", "under `columns`"),
         ("groups: {" + ", ".join(f"g{n}: []" for n in range(201)) + "}", "limit is 200"),

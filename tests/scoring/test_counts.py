@@ -4,6 +4,9 @@ import random
 
 import pytest
 
+import fcerr_spark as fc
+from tests.project import assert_rows, setting
+
 pytestmark = pytest.mark.portable
 COUNTS = {
     "n_excluded": lambda f, y, is_open: not is_open,
@@ -37,3 +40,15 @@ def test_every_kind_of_row_is_counted_for_each_model(project, generated_code, co
         for model in models
     ]
     project.expect("by_series", *expected)
+
+
+@pytest.mark.parametrize("is_sort_preferred", ["true", "false"])
+@pytest.mark.parametrize("arranged", ["CLUSTER BY s", "DISTRIBUTE BY s"])
+def test_input_that_needs_no_shuffle_is_counted_alike(project, spark, generated_code, is_sort_preferred, arranged):
+    query = f"SELECT id % 2 AS s, if(id = 0, NULL, 3d) AS f, 2d AS y FROM range(10) {arranged}"
+    expected = [{"s": 0, "n": 4, "n_missing_forecast": 1}, {"s": 1, "n": 5, "n_missing_forecast": 0}]
+    lazy = fc.evaluate(spark.sql(query), "f", "y", by="s")
+    with setting(spark, "spark.sql.execution.replaceHashWithSortAgg", is_sort_preferred):
+        project.run(f"forecasts: {{query: '{query}'}}\ngroups: {{by_s: [s]}}")
+        assert_rows([row.asDict() for row in lazy.collect()], expected)
+    project.expect("by_s", *expected)
