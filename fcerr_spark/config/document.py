@@ -80,12 +80,14 @@ class Document:
 
 
 def read_document(path: Path, variables: Mapping[str, object]) -> Document:
+    tokens: list[yaml.Token] = []
     try:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
         if len(content) > MAX_BYTES:
             raise ConfigError(f"{path} is larger than {MAX_BYTES:,} bytes, so it is hardly a job file.")
         for token in yaml.scan(content):
+            tokens.append(token)
             if isinstance(token, yaml.TagToken) and token.start_mark:  # YAML would read `! closed` as `closed`
                 raise ConfigError(f"{path}:{token.start_mark.line + 1}: put a value that starts with `!` in quotes.")
         root = yaml.compose(content, Loader=yaml.BaseLoader)
@@ -106,7 +108,7 @@ def read_document(path: Path, variables: Mapping[str, object]) -> Document:
     document = Document(path, variables)
     document.hints = [
         f"{path}:{token.start_mark.line + 1}: YAML reads a no-break space here as a letter. Type plain spaces instead."
-        for token in yaml.scan(content)
+        for token in tokens
         if isinstance(token, yaml.ScalarToken) and token.plain and "\u00a0" in token.value and token.start_mark
     ][:1]
     document.data = document.convert(root, ())
