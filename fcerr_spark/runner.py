@@ -26,17 +26,16 @@ from fcerr_spark.scoring.pairing import Pairing
 from fcerr_spark.scoring.rows import rows_of
 from fcerr_spark.scoring.scorer import Scorer
 from fcerr_spark.scoring.survey import Surveyor
-from fcerr_spark.session import caches, concurrently, interpreted, is_small, planned_once, tuned
+from fcerr_spark.session import caches, concurrently
 from fcerr_spark.storage.destinations import open_results
 from fcerr_spark.storage.listing import Listing, label_of, list_source, total_bytes
 from fcerr_spark.storage.results import Results
 from fcerr_spark.storage.sources import open_source
 from fcerr_spark.storage.state import Store
+from fcerr_spark.tuning import Size, Tuning
 
 log = logging.getLogger(__name__)
 PREVIEW_ROWS = 60
-_FEW_ROWS = 50_000  # below it, generating code pays only for the first pass
-_VERY_FEW_ROWS = 5_000  # and below this, for none
 _BYTES_PER_LINE = 20  # to guess the rows of a file that does not say
 
 
@@ -46,40 +45,41 @@ def run_job(spark: SparkSession, job: Job, window: Window) -> RunResult:
         store = Store(spark, job) if job.state else None
         listings = {key: list_source(spark, job, key, source) for key, source in job.sources.items()}
         run = _Run(spark, job, window, listings, store)
-        with tuned(spark, total_bytes(listings.values())):
-            try:
-                result = run.attempt(careful=False)
-            except Misread:
-                log.info("Later rows are written differently from the first; reading all of them with care")
-                result = run.attempt(careful=True)
+        try:
+            result = run.attempt(careful=False)
+        except Misread:
+            log.info("Later rows are written differently from the first; reading all of them with care")
+            result = run.attempt(careful=True)
     return replace(result, seconds=round(time.monotonic() - started, 2))
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Run:
     spark: SparkSession
     job: Job
     window: Window
     listings: Mapping[str, Listing | None]
     store: Store | None
+    size: Size | None = None  # of the sources, if they are files and have been opened
 
     def attempt(self, careful: bool) -> RunResult:
         spark, job = self.spark, self.job
-        with explained(job.secrets), caches() as keep, ExitStack() as tidying:
+        with explained(job.secrets), Tuning(spark) as tuning, caches() as keep, ExitStack() as tidying:
+            tuning.partition_for(total_bytes(self.listings.values()))
             results = open_results(spark, job)
             self._refuse_overlap(results)
             tidying.callback(results.discard_staged)
             results.refuse_foreign()
 
-            scorer = Scorer(job, lambda: self._open_sources(keep, careful, tidying))
+            scorer = Scorer(job, lambda: self._open_sources(keep, careful, tuning))
             update = Update(spark, job, self.store, self.listings, self.window) if self.store else None
             if update:
                 tidying.callback(update.discard)
                 layout, tally = update.tally(scorer)
             else:
                 layout, tally = scorer.surveyor.pairing.layout, Tally.of(scorer.surveyor, scorer.whole)
-            if scorer.is_open and self._are_fewer(scorer.surveyor.pairing.lookup.inputs.values(), _FEW_ROWS):
-                tidying.enter_context(interpreted(spark))
+            if self.size and self.size.is_few_rows:
+                tuning.interpret()
             audit = Audit.of(layout, tally)
             if audit.is_unmatched:
                 scorer.surveyor.refuse_unmatched()
@@ -107,24 +107,30 @@ class _Run:
         if self.store:
             self.store.refuse_overlap(listings)
 
-    def _open_sources(self, keep: Keep, careful: bool, until_done: ExitStack) -> Surveyor:
+    def _open_sources(self, keep: Keep, careful: bool, tuning: Tuning) -> Surveyor:
         log.info("Reading %s", ", ".join(self.listings))
         opened = []
         for key, listing in self.listings.items():
             with explained(self.job.secrets, label_of(key, self.job.sources[key])):
                 opened.append(open_source(self.spark, self.job, key, listing, careful))
-        if self._are_fewer(opened, _FEW_ROWS):
-            until_done.enter_context(planned_once(self.spark))
-        if is_tiny := self._are_fewer(opened, _VERY_FEW_ROWS):
-            until_done.enter_context(interpreted(self.spark))
-        inputs = {table.key: prepare(table, self.job) for table in opened}
-        surveyor = Surveyor(Pairing(self.job, inputs, keep), is_tiny)
+        self.size = size = self._size_of(opened)
+        if size and size.is_few_rows:
+            tuning.plan_once()
+        if is_tiny := bool(size and size.is_tiny):
+            tuning.interpret()
+        fitted = (replace(table, frame=size.fitted(table.frame)) if size else table for table in opened)
+        surveyor = Surveyor(Pairing(self.job, {table.key: prepare(table, self.job) for table in fitted}, keep), is_tiny)
         log.info("Scoring")
         return surveyor
 
-    def _are_fewer(self, tables: Iterable[Input], rows: int) -> bool:
-        size = total_bytes(self.listings.values())
-        return is_small(size) and sum(table.rows or (size or 0) // _BYTES_PER_LINE for table in tables) < rows
+    def _size_of(self, tables: Iterable[Input]) -> Size | None:
+        entries, rows = [], 0
+        for table in tables:
+            if not (listing := self.listings[table.key]):
+                return None
+            entries += listing.entries
+            rows += table.rows or Size.of(listing.entries).bytes // _BYTES_PER_LINE
+        return Size.of(entries, rows)
 
     def _for_windows(self, scorer: Scorer, audit: Audit) -> tuple[list[str | None], int | None]:
         """The models, and the step at which `last` ends."""

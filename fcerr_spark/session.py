@@ -1,12 +1,12 @@
-"""Spark sessions: one of our own that suits the machine, and settings for a run that leave no trace on a caller's."""
+"""Spark sessions: one of our own that suits the machine, and a run's caches and threads in any."""
 
 import os
 import re
 import sys
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from typing import TypeVar
 
 from pyspark import SparkConf, SparkContext
@@ -16,36 +16,11 @@ from pyspark.sql import DataFrame, SparkSession
 from fcerr_spark.config.job import Job
 from fcerr_spark.exceptions import FcerrError
 from fcerr_spark.local_jvm import class_archive, has_own_defaults, local_settings
-from fcerr_spark.metrics.projection import SORT_AGGREGATION
-from fcerr_spark.storage.files import is_connect
+from fcerr_spark.tuning import is_small
 
 Item = TypeVar("Item")
 
-MB = 2**20
-_SMALL = 8 * MB  # of input files; below it, planning and compiling cost more than the work
-_BYTES_PER_PARTITION = 16 * MB  # of compressed input, for each shuffle partition
-_FEW_PARTITIONS = 16
 _CONCURRENT_WRITES = 4
-
-_FOR_A_RUN = {
-    # Fewer, longer scan tasks reduce more before the shuffle. Spark still makes at least one for each core.
-    "spark.sql.files.maxPartitionBytes": str(512 * MB),
-    # The small first-level map is only a detour once there are many series.
-    "spark.sql.codegen.aggregate.map.twolevel.enabled": "false",
-    "spark.sql.codegen.maxFields": "400",
-    "spark.sql.codegen.hugeMethodLimit": "8000",  # the JVM would interpret a longer method
-    SORT_AGGREGATION: "false",
-    "spark.sql.adaptive.maxShuffledHashJoinLocalMapThreshold": str(128 * MB),
-    "spark.sql.optimizer.canChangeCachedPlanOutputPartitioning": "true",
-    "spark.sql.inMemoryColumnarStorage.compressed": "false",
-    "spark.sql.legacy.javaCharsets": "true",
-    "spark.sql.legacy.timeParserPolicy": "CORRECTED",
-    "spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS",
-}
-
-
-def is_small(input_bytes: int | None) -> bool:
-    return input_bytes is not None and input_bytes < _SMALL
 
 
 def is_submitted() -> bool:
@@ -129,53 +104,6 @@ def _inherited_output(descriptor: int) -> Iterator[None]:
         for stream, original in originals.items():
             os.dup2(original, stream)
             os.close(original)
-
-
-@contextmanager
-def tuned(spark: SparkSession, input_bytes: int | None) -> Iterator[None]:
-    """Sets what nobody else has set, and unsets it afterwards."""
-    settings = dict(_FOR_A_RUN)
-    if not is_connect(spark):
-        cores, is_local = spark.sparkContext.defaultParallelism, str(spark.sparkContext.master).split("[")[0] == "local"
-        if is_local:
-            settings["spark.sql.sources.parallelPartitionDiscovery.threshold"] = str(10**9)
-        if input_bytes is not None:
-            # A cluster may still be growing, so large input never gets fewer than Spark's default.
-            partitions = max(
-                cores if is_local or is_small(input_bytes) else max(2 * cores, 200), input_bytes // _BYTES_PER_PARTITION
-            )
-            settings["spark.sql.shuffle.partitions"] = str(min(partitions, 50_000))
-    with _unless_set(spark, settings):
-        yield
-
-
-def interpreted(spark: SparkSession) -> AbstractContextManager[None]:
-    """For a few rows, generating and compiling code takes longer than interpreting the expressions."""
-    settings = {"spark.sql.codegen.wholeStage": "false", "spark.sql.codegen.factoryMode": "NO_CODEGEN"}
-    return _unless_set(spark, settings)
-
-
-def planned_once(spark: SparkSession) -> AbstractContextManager[None]:
-    """For a few rows, planning again after each stage pays only if there are many partitions to merge."""
-    partitions = spark.conf.get("spark.sql.shuffle.partitions") or ""
-    are_few = partitions.isdigit() and int(partitions) <= _FEW_PARTITIONS
-    return _unless_set(spark, {"spark.sql.adaptive.enabled": "false"} if are_few else {})
-
-
-@contextmanager
-def _unless_set(spark: SparkSession, settings: Mapping[str, str]) -> Iterator[None]:
-    changed = []
-    try:
-        for key, value in settings.items():
-            with suppress(Exception):  # managed platforms refuse some settings
-                if spark.conf.get(key, None) is None:
-                    spark.conf.set(key, value)
-                    changed.append(key)
-        yield
-    finally:
-        with suppress(Exception):
-            for key in changed:
-                spark.conf.unset(key)
 
 
 @contextmanager

@@ -53,8 +53,7 @@ def project(tmp_path, spark):
 @pytest.fixture
 def generated_code(monkeypatch):
     """Runs a few rows the way that many are run."""
-    limits = ("runner._FEW_ROWS", "runner._VERY_FEW_ROWS", "scoring.pairing._MANY_ACTUALS", "scoring.survey._MANY_ROWS")
-    for limit in limits:
+    for limit in ("tuning._SMALL", "scoring.pairing._MANY_ACTUALS", "scoring.survey._MANY_ROWS"):
         monkeypatch.setattr(f"fcerr_spark.{limit}", 0)
 
 
