@@ -2,7 +2,8 @@
 
 peers    beside hand-written PySpark, utilsforecast, MLlib and DuckDB, whose numbers must agree
 shapes   each feature, and awkward tables
-nightly  a full run with state, a new day, and nothing new; through python, they share one session
+nightly  a full run with state, a new day, nothing new, a restated day, and a run without state, whose numbers must
+         agree; through python, they share one session
 """
 
 import argparse
@@ -37,7 +38,7 @@ def as_values(frame: pd.DataFrame) -> pd.Series:
         frame = frame.assign(store=frame.unique_id // 1000, item=frame.unique_id % 1000).drop(columns="unique_id")
         frame = frame.melt(["store", "item", "metric"], var_name="model")
         frame.loc[frame.metric == "smape", "value"] *= 2  # utilsforecast's runs from 0 to 1
-    keys = [key for key in ("store", "item", "date") if key in frame]
+    keys = [key for key in ("store", "item", "date", "month") if key in frame]
     if "model" not in frame:
         frame = frame.melt(keys)
         frame = frame.assign(metric=frame.variable.str[:-2], model=frame.variable.str[-1])
@@ -96,17 +97,25 @@ def nightly(names, root, repeat, interfaces):
 
 
 def nightly_seconds(work, root, repeat, seconds_of):
-    """The new day ends its month, which is the most work that one day can cause."""
+    """The new day ends its month, so restating it re-scores the most that one day can."""
     table, job = prepared(work, root)
-    shape, seconds = TABLES[work.table][1], {"full run": [], "one new day": [], "nothing new": []}
+    shape = TABLES[work.table][1]
+    seconds = {run: [] for run in ("full run", "one new day", "nothing new", "one restated day")}
     new_day = table / f"date={data.FIRST_DAY + data.timedelta(days=shape['days'])}"
     for _ in range(repeat):
         shutil.rmtree(new_day, ignore_errors=True)
         shutil.rmtree(job.parent / "state", ignore_errors=True)
         for run in seconds:
-            if run == "one new day":
+            if run.endswith("day"):
                 data.write_partition(table, shape["days"], data.day_columns(shape["days"], shape["series"]))
             seconds[run].append(seconds_of(job))
+    stored = job.parent / "stored"
+    (job.parent / "out").rename(stored)
+    shutil.rmtree(stored / "audit")
+    without_state = {key: value for key, value in work.job.items() if key != "state"}
+    job = job_file(job.parent, forecasts={"path": str(table)}, **without_state)
+    seconds["without state"] = [seconds_of(job)]
+    assert_agreement(job.parent / "out", stored)
     return {run: median(times) for run, times in seconds.items()}
 
 

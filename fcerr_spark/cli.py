@@ -18,6 +18,7 @@ from fcerr_spark.config.loading import load_job
 from fcerr_spark.config.secrets import redact
 from fcerr_spark.exceptions import CheckFailed, ConfigError, FcerrError, listed
 from fcerr_spark.failures import explained
+from fcerr_spark.incremental.outlook import is_light
 from fcerr_spark.incremental.periods import Window
 from fcerr_spark.metrics.catalogue import CATALOGUE
 from fcerr_spark.report.progress import progress
@@ -25,7 +26,6 @@ from fcerr_spark.report.terminal import plain_console, print_catalogue, print_su
 from fcerr_spark.report.wording import printable
 from fcerr_spark.runner import run_job
 from fcerr_spark.session import command_session, is_submitted
-from fcerr_spark.storage.listing import local_bytes
 from fcerr_spark.version import __version__
 
 log = logging.getLogger(__name__)
@@ -77,7 +77,7 @@ def run(
     window = Window.of(start, end, full_refresh, has_state=job.state is not None)
     write_page = _page_writer(job, page) if page else None
     # spark-submit merges stderr into stdout, where a log would spoil the JSON.
-    with _session(job, verbose, is_quiet=as_json and is_submitted()) as spark:
+    with _session(job, window, verbose, is_quiet=as_json and is_submitted()) as spark:
         result = run_job(spark, job, window)
         if write_page:
             write_page(spark)
@@ -112,7 +112,7 @@ def report(
     """Write one self-contained HTML page from the job's results."""
     job = _load(file, variables)
     write_page = _page_writer(job, to or job.file.with_name("report.html"))
-    with _session(job, verbose) as spark:
+    with _session(job, Window(), verbose) as spark:
         write_page(spark)
 
 
@@ -159,13 +159,13 @@ def _page_writer(job: Job, target: Path) -> Callable[[SparkSession], None]:
 
 
 @contextmanager
-def _session(job: Job, verbose: bool, is_quiet: bool = False) -> Iterator[SparkSession]:
+def _session(job: Job, window: Window, verbose: bool, is_quiet: bool = False) -> Iterator[SparkSession]:
     if not verbose:
         _silence_libraries()
     level = logging.DEBUG if verbose else logging.ERROR if is_quiet else logging.INFO
     with progress(level, lambda text: redact(text, job.secrets)) as watch, explained(job.secrets):
         log.info("Starting Spark")
-        with command_session(job, verbose, local_bytes(job)) as spark, watch(spark):
+        with command_session(job, verbose, lambda: is_light(job, window)) as spark, watch(spark):
             yield spark
 
 

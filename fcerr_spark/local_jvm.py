@@ -30,6 +30,8 @@ _OPTIONS = [
     "-XX:CompileCommand=quiet",
     "-XX:CompileCommand=CompileThresholdScaling,*GeneratedClass*::*,0.03",
 ]
+# What such a session will say, unless the job sets it.
+SQL_DEFAULTS = {"spark.sql.session.timeZone": "UTC", "spark.sql.ansi.enabled": str(pyspark.__version__ >= "4").lower()}
 
 
 def has_own_defaults() -> bool:
@@ -38,8 +40,8 @@ def has_own_defaults() -> bool:
     return "PYSPARK_SUBMIT_ARGS" in os.environ or Path(folder, "spark-defaults.conf").exists()
 
 
-def local_settings(own: dict[str, str], is_small: bool, more_options: list[str]) -> dict[str, str]:
-    options = [*_OPTIONS, *more_options, *["-XX:TieredStopAtLevel=1"] * is_small]
+def local_settings(own: dict[str, str], is_light: bool, more_options: list[str]) -> dict[str, str]:
+    options = [*_OPTIONS, *more_options, *["-XX:TieredStopAtLevel=1"] * is_light]
     if "GC" not in own.get("spark.driver.extraJavaOptions", ""):  # the JVM refuses two collectors
         options.append("-XX:+UseParallelGC")
     return {

@@ -22,7 +22,7 @@ from fcerr_spark.report.notes import notes_on, scores_in
 from fcerr_spark.scoring.aggregate import Keep
 from fcerr_spark.scoring.audit import Audit, Tally
 from fcerr_spark.scoring.checks import checks_table, judge
-from fcerr_spark.scoring.pairing import Pairing
+from fcerr_spark.scoring.pairing import Pairing, between
 from fcerr_spark.scoring.rows import rows_of
 from fcerr_spark.scoring.scorer import Scorer
 from fcerr_spark.scoring.survey import Surveyor
@@ -72,7 +72,7 @@ class _Run:
             results.refuse_foreign()
 
             scorer = Scorer(job, lambda: self._open_sources(keep, careful, tuning))
-            update = Update(spark, job, self.store, self.listings, self.window) if self.store else None
+            update = Update(spark, job, self.store, self.listings, self.window, tuning) if self.store else None
             if update:
                 tidying.callback(update.discard)
                 layout, tally = update.tally(scorer)
@@ -84,7 +84,8 @@ class _Run:
             if audit.is_unmatched:
                 scorer.surveyor.refuse_unmatched()
 
-            tables = scorer.tables(layout, tally.sums, *self._for_windows(scorer, audit))
+            in_steps = update.between if update else between
+            tables = scorer.tables(layout, tally.sums, in_steps, *self._for_windows(scorer, audit))
             tables["audit"] = audit.table(spark, layout, datetime.now(timezone.utc))
             previews = {name: rows_of(keep(tables[name]), PREVIEW_ROWS, job.timezone) for name in self._previewed()}
             verdicts = [judge(n, check, tables[check.table], job.timezone) for n, check in enumerate(job.checks)]
@@ -124,13 +125,13 @@ class _Run:
         return surveyor
 
     def _size_of(self, tables: Iterable[Input]) -> Size | None:
-        entries, rows = [], 0
+        size = Size.of([])
         for table in tables:
             if not (listing := self.listings[table.key]):
                 return None
-            entries += listing.entries
-            rows += table.rows or Size.of(listing.entries).bytes // _BYTES_PER_LINE
-        return Size.of(entries, rows)
+            sizes = [entry.size for entry in listing.entries]
+            size += Size.of(sizes, table.rows or sum(sizes) // _BYTES_PER_LINE)
+        return size
 
     def _for_windows(self, scorer: Scorer, audit: Audit) -> tuple[list[str | None], int | None]:
         """The models, and the step at which `last` ends."""

@@ -16,7 +16,6 @@ from pyspark.sql import DataFrame, SparkSession
 from fcerr_spark.config.job import Job
 from fcerr_spark.exceptions import FcerrError
 from fcerr_spark.local_jvm import class_archive, has_own_defaults, local_settings
-from fcerr_spark.tuning import is_small
 
 Item = TypeVar("Item")
 
@@ -38,7 +37,7 @@ def running_session() -> SparkSession | None:
 @contextmanager
 def own_session(job: Job, verbose: bool = False) -> Iterator[SparkSession]:
     """Started for the job, and stopped after it."""
-    spark = _started(job, verbose, input_bytes=None, java_options=[])
+    spark = _started(job, verbose, is_light=False, java_options=[])
     try:
         yield spark
     finally:
@@ -47,11 +46,11 @@ def own_session(job: Job, verbose: bool = False) -> Iterator[SparkSession]:
 
 
 @contextmanager
-def command_session(job: Job, verbose: bool, input_bytes: int | None) -> Iterator[SparkSession]:
+def command_session(job: Job, verbose: bool, is_light: Callable[[], bool]) -> Iterator[SparkSession]:
     """For a command. A local JVM is not waited for: it stops its session when the command ends."""
     if _is_local(job):
         with class_archive() as options:
-            yield _started(job, verbose, input_bytes, options)
+            yield _started(job, verbose, is_light(), options)
         return
     with own_session(job, verbose) as spark:
         yield spark
@@ -66,11 +65,11 @@ def _is_local(job: Job) -> bool:
     return not (is_elsewhere or _is_remote(job) or is_submitted() or has_own_defaults())
 
 
-def _started(job: Job, verbose: bool, input_bytes: int | None, java_options: list[str]) -> SparkSession:
+def _started(job: Job, verbose: bool, is_light: bool, java_options: list[str]) -> SparkSession:
     settings = {"spark.app.name": f"fcerr {job.file.stem}", "spark.log.level": "WARN" if verbose else "OFF"}
     settings["spark.python.sql.dataFrameDebugging.enabled"] = "false"
     if _is_local(job):
-        settings |= local_settings(job.spark, is_small(input_bytes), java_options)
+        settings |= local_settings(job.spark, is_light, java_options)
     settings = job.spark if _is_remote(job) else settings | job.spark
     if is_submitted():
         SparkContext._ensure_initialized()  # only then does SparkConf hold what spark-submit was given

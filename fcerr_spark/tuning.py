@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pyspark.sql import DataFrame, SparkSession
 
 from fcerr_spark.metrics.projection import SORT_AGGREGATION
-from fcerr_spark.storage.files import Entry, is_connect
+from fcerr_spark.storage.files import is_connect
 
 MB = 2**20
 _SMALL = 8 * MB  # of input files; below it, planning and compiling cost more than the work
@@ -34,7 +34,7 @@ _FOR_A_RUN = {
 }
 
 
-def is_small(input_bytes: int | None) -> bool:
+def _is_small(input_bytes: int | None) -> bool:
     return input_bytes is not None and input_bytes < _SMALL
 
 
@@ -47,20 +47,23 @@ class Size:
     rows: int
 
     @classmethod
-    def of(cls, entries: Collection[Entry], rows: int = 0) -> "Size":
-        return cls(sum(entry.size for entry in entries), len(entries), rows)
+    def of(cls, file_sizes: Collection[int], rows: int = 0) -> "Size":
+        return cls(sum(file_sizes), len(file_sizes), rows)
+
+    def __add__(self, other: "Size") -> "Size":
+        return Size(self.bytes + other.bytes, self.files + other.files, self.rows + other.rows)
 
     @property
     def is_few_rows(self) -> bool:
-        return is_small(self.bytes) and self.rows < _FEW_ROWS
+        return _is_small(self.bytes) and self.rows < _FEW_ROWS
 
     @property
     def is_tiny(self) -> bool:
-        return is_small(self.bytes) and self.rows < _VERY_FEW_ROWS
+        return _is_small(self.bytes) and self.rows < _VERY_FEW_ROWS
 
     def fitted(self, frame: DataFrame) -> DataFrame:
         """Small work is quickest as one task: its aggregations then need no shuffle, and no stage of their own."""
-        is_one_task = is_small(self.bytes) and self.rows < _ROWS_FOR_ONE_TASK and self.files <= _FILES_FOR_ONE_TASK
+        is_one_task = _is_small(self.bytes) and self.rows < _ROWS_FOR_ONE_TASK and self.files <= _FILES_FOR_ONE_TASK
         return frame.coalesce(1) if is_one_task else frame
 
 
@@ -88,7 +91,7 @@ class Tuning:
             return
         cores = self.spark.sparkContext.defaultParallelism
         # A cluster may still be growing, so large input never gets fewer than Spark's default.
-        fewest = cores if self._is_local or is_small(input_bytes) else max(2 * cores, 200)
+        fewest = cores if self._is_local or _is_small(input_bytes) else max(2 * cores, 200)
         self._set({"spark.sql.shuffle.partitions": str(min(max(fewest, input_bytes // _BYTES_PER_PARTITION), 50_000))})
 
     def interpret(self) -> None:

@@ -102,6 +102,26 @@ def test_a_nightly_run_opens_only_its_period_and_its_window(daily, spark):
     assert max(run.files.values()) == 10
 
 
+def test_a_new_day_is_added_to_its_period_without_the_days_before(daily, spark):
+    daily.run(JOB + "state: {path: state, period: year}")
+    daily.write("t/t=2026-03-02/0.parquet", [{"s": 0, "y": 1.0, "f": 1.0, "g": 1.0, "f-lo-80": 1.0, "f-hi-80": 1.0}])
+    with recorded(spark) as run:
+        daily.run()
+    assert max(run.files.values()) <= 2  # the stored sums may lie in two files
+    assert "Exchange" not in run.plans
+
+
+def test_with_state_a_window_prunes_a_table_that_is_partitioned_by_cutoff(project, spark):
+    for cutoff in range(20):
+        project.write(f"t/c={cutoff}/0.parquet", {"t": [cutoff + 1, cutoff + 2], "y": [1.0, 1.0], "f": [2.0, 4.0]})
+    job = "forecasts: {path: t}\ncolumns: {time: t, cutoff: c, forecast: f, actual: y}\nstate: {path: state}\n"
+    project.run(job + "groups: {recent: {last: 3}}")
+    with recorded(spark) as run:
+        project.run()
+    assert max(run.files.values()) == 3
+    project.expect("recent", {"window_end": 21, "n": 5, "mae": 2.2})
+
+
 def test_no_python_runs_on_the_executors(daily, spark):
     job = (
         JOB.replace("forecast: f", "forecast: [f, g]").replace("path: t", "path: t/*=2026-02-*")

@@ -4,9 +4,8 @@ import hashlib
 import json
 import re
 import uuid
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
-from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
 from fcerr_spark.config.job import Job
@@ -63,8 +62,8 @@ def blind_spot(job: Job, listings: Mapping[str, Listing | None]) -> str | None:
     return None
 
 
-def context_of(spark: SparkSession, job: Job, listings: Mapping[str, Listing | None]) -> str:
-    """What all periods share, as far as it is known before any source is opened."""
+def context_of(job: Job, listings: Mapping[str, Listing | None], setting: Callable[[str], str | None]) -> str:
+    """What all periods share, as far as it is known before any source is opened. `setting` looks up Spark's."""
     if blind_spot(job, listings):
         return uuid.uuid4().hex
     lookups = {
@@ -73,7 +72,7 @@ def context_of(spark: SparkSession, job: Job, listings: Mapping[str, Listing | N
         if listing and key.startswith("attributes")
     }
     settings = ("spark.sql.session.timeZone", "spark.sql.ansi.enabled") if _sql_of(job).strip() else ()
-    return digest(lookups, job.columns.levels, [spark.conf.get(key) for key in settings], __version__)
+    return digest(lookups, job.columns.levels, list(map(setting, settings)), __version__)
 
 
 def reading_of(pairing: Pairing) -> str:

@@ -11,6 +11,7 @@ from fcerr_spark.scoring.pairs import PERIOD, STEP
 from fcerr_spark.scoring.sides import Side
 from fcerr_spark.storage.listing import Listing
 from fcerr_spark.storage.state import IndexedFile
+from fcerr_spark.tuning import Size
 
 Index = dict[str, IndexedFile]  # by path
 _UNSEEN = "(not a file)"
@@ -32,13 +33,17 @@ def updated_index(side: Side, listing: Listing | None, known: Index, periods: Pe
     frame = side.frame if listing else side.frame.withColumn(FILE, F.lit(_UNSEEN))
     if index:
         frame = frame.where(F.array_contains(F.split(F.lit("\0".join(changed)), "\0"), path_of(F.col(FILE))))
+    if listing:
+        frame = Size.of([entry.size for entry in listing.entries if entry.path in changed]).fitted(frame)
     by_step = frame.groupBy(FILE, STEP).count()
-    counts = by_step.groupBy(FILE, periods.of_step(F.col(STEP)).cast("string").alias(PERIOD)).agg(F.sum("count"))
-    for uri, period, rows, path in counts.select("*", path_of(F.col(FILE))).collect():
+    by_period = by_step.groupBy(FILE, periods.of_step(F.col(STEP)).cast("string").alias(PERIOD))
+    counts = by_period.agg(F.sum("count"), F.min(STEP), F.max(STEP))
+    for uri, period, rows, first, last, path in counts.select("*", path_of(F.col(FILE))).collect():
         if period is None:
             side.refuse_faults()
-        changed[path].uri = uri
-        changed[path].rows[period] = rows
+        file = changed[path]
+        steps = (first, last, *(file.steps or ()))
+        file.uri, file.rows[period], file.steps = uri, rows, (min(steps), max(steps))
     return index | changed
 
 
@@ -61,10 +66,22 @@ def files_by_period(indexes: Mapping[str, Index]) -> dict[str, list[tuple[str, s
     return files
 
 
-def narrowed(side: Side, index: Index, periods: Periods, chosen: Collection[str]) -> Side:
-    """The rows of these periods. Naming their files prunes a table that is not partitioned by time too."""
-    frame = side.frame.withColumn(PERIOD, periods.of_step(F.col(STEP))).where(periods.among(chosen)).drop(PERIOD)
-    uris = [file.uri for file in index.values() if any(period in chosen for period in file.rows)]
-    if FILE in frame.columns and len(uris) < len(index):
-        frame = frame.where(F.col(FILE).isin(uris))
-    return side.with_frame(frame)
+def holding(indexes: Mapping[str, Index], periods: Collection[str]) -> dict[str, Index]:
+    """The files that have rows in any of these periods."""
+    return {
+        key: {path: file for path, file in index.items() if any(period in periods for period in file.rows)}
+        for key, index in indexes.items()
+    }
+
+
+def meeting(index: Index, first: int, last: int) -> Index:
+    """The files that may have rows of these steps."""
+    spans = {path: file.steps or (first, last) for path, file in index.items() if file.rows}
+    return {path: index[path] for path, (start, end) in spans.items() if start <= last and first <= end}
+
+
+def steps_in(indexes: Mapping[str, Index]) -> tuple[int, int] | None:
+    """The first and the last step. None if there is no file, or one whose steps were not recorded."""
+    files = [file for index in indexes.values() for file in index.values()]
+    steps = [step for file in files for step in file.steps or ()]
+    return (min(steps), max(steps)) if files and all(file.steps for file in files) else None

@@ -1,7 +1,7 @@
 """Which periods a run re-scores, and why; and the stop when that would erase history."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
@@ -9,8 +9,9 @@ from pyspark.sql import functions as F
 from fcerr_spark.config.job import Job
 from fcerr_spark.exceptions import ConfigError, DataError, listed
 from fcerr_spark.incremental.fingerprints import digest, reading_of
-from fcerr_spark.incremental.index import Index, files_by_period, rows_by_period, updated_index
+from fcerr_spark.incremental.index import Index, files_by_period, holding, rows_by_period, steps_in, updated_index
 from fcerr_spark.incremental.periods import Periods, Window, position
+from fcerr_spark.incremental.reach import Reach
 from fcerr_spark.scoring.pairing import Pairing
 from fcerr_spark.scoring.rows import frame_of
 from fcerr_spark.storage.listing import Listing
@@ -19,8 +20,9 @@ from fcerr_spark.storage.state import Commit, StoredPeriod
 
 @dataclass(frozen=True)
 class Plan:
-    periods: Periods
+    reach: Reach
     reasons: dict[str, str]  # for each period to re-score
+    extended: list[str]  # those of them whose stored sums only need later steps added
     kept: list[str]
     commit: Commit  # the next one, less its tables
 
@@ -72,7 +74,24 @@ class Planner:
             files=indexes,
             periods=described,
         )
-        return Plan(periods, reasons, kept, commit)
+        reach = Reach(periods, list(reasons), holding(indexes, reasons))
+        if old and is_mergeable and window == Window():
+            reach = self._later_steps(old, reach, reading) or reach
+        extended = [period for period in reasons if period in stored and reach.after is not None]
+        return Plan(reach, reasons, extended, kept, commit)
+
+    def _later_steps(self, old: Commit, reach: Reach, reading: str) -> Reach | None:
+        """The new files alone, if all they do is add later steps. Then they share no key with the stored sums."""
+        known: dict[str, Index] = {key: {} for key in reach.files}
+        added: dict[str, Index] = {key: {} for key in reach.files}
+        for key, index in reach.files.items():
+            for path, file in index.items():
+                (known if old.files.get(key, {}).get(path) == file else added)[key][path] = file
+        without_added = self._described(reach.periods, known, reading)
+        if any(without_added.get(period) != old.periods.get(period) for period in reach.chosen):
+            return None
+        earlier, later = steps_in(known), steps_in(added)
+        return replace(reach, files=added, after=earlier[1]) if earlier and later and earlier[1] < later[0] else None
 
     def _indexes(self, periods: Periods, known: Mapping[str, Index]) -> dict[str, Index]:
         sides = {key: side for key, side in self.pairing.sides.items() if key in ("forecasts", "actuals")}

@@ -13,18 +13,11 @@ SORT_AGGREGATION = "spark.sql.execution.replaceHashWithSortAgg"
 
 @dataclass(frozen=True)
 class Projection:
-    """An aggregate with FILTER can only be written in SQL, so its term and its condition need columns."""
+    """An aggregate with FILTER can only be written in SQL, so its condition needs a column."""
 
     may_filter: bool
     shared: dict[str, Column] = field(default_factory=dict)  # values that several terms use
-    _filtered: dict[str, Column] = field(default_factory=dict)
     _bits: list[Column] = field(default_factory=list)
-
-    def term(self, value: Column) -> str:
-        known = (name for name, other in self._filtered.items() if other is value)
-        name = next(known, f"term_{len(self._filtered)}")
-        self._filtered[name] = value
-        return name
 
     def flag(self, condition: Column) -> str:
         """SQL for a number that is 0 unless the condition is true.
@@ -40,4 +33,4 @@ class Projection:
         """The columns; later ones use earlier ones."""
         words = (self._bits[start : start + _BITS] for start in range(0, len(self._bits), _BITS))
         flags = {f"flags_{word}": reduce(lambda a, b: a.bitwiseOR(b), bits) for word, bits in enumerate(words)}
-        return [self.shared, self._filtered | flags]
+        return [self.shared, flags]

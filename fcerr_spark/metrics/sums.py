@@ -76,6 +76,16 @@ Merge = Literal["sum", "min", "max", "bit_or"]
 
 
 @dataclass(frozen=True)
+class Sql:
+    """A term that is the same for every model. Only such a one can be summed under FILTER."""
+
+    text: str
+
+    def __call__(self, _: Pair) -> Column:
+        return F.expr(self.text)
+
+
+@dataclass(frozen=True)
 class Rows:
     """A set of rows, named as the column that counts them."""
 
@@ -115,14 +125,15 @@ class Sum:
         if not self.rows:
             return merge(self._value(pair))
         included = self.rows.holds(pair) & self.rows.holds(pair.rival) if pair.rival else self.rows.holds(pair)
-        if not (pair.projection and pair.projection.may_filter and (is_count or self.rows.is_rare)):
+        sql = self.term.text if isinstance(self.term, Sql) and self.rows.is_rare and not self.weighted else None
+        if not (pair.projection and pair.projection.may_filter and (is_count or sql)):
             return merge(F.when(included, self._value(pair)))
 
         # A row that FILTER turns away costs almost nothing, so only the exceptions are counted.
         flag = pair.projection.flag(included)
         if not self.rows.is_rare:
             return F.expr(f"count(1) - count(1) FILTER (WHERE {flag} = 0)")
-        aggregate = "count(1)" if is_count else f"{self.merge}({pair.projection.term(self._value(pair))})"
+        aggregate = "count(1)" if is_count else f"{self.merge}({sql})"
         return F.expr(f"{aggregate} FILTER (WHERE {flag} != 0)")
 
     def _value(self, pair: Pair) -> Column:

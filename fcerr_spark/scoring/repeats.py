@@ -10,7 +10,7 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from fcerr_spark.inputs.clock import Clock
-from fcerr_spark.metrics.sums import Rows, Sum
+from fcerr_spark.metrics.sums import Rows, Sql, Sum
 from fcerr_spark.scoring.pairs import STEP
 
 _USUAL_WORDS, _MOST_WORDS = 4, 32
@@ -40,11 +40,11 @@ def folded_sums(clock: Clock, span: int | None) -> list[Sum]:
     is_covered = span is not None and span < _MOST_WORDS * 64 * clock.usual_gap
     words = (span or 0) // clock.usual_gap // 64 + 1 if is_covered else _USUAL_WORDS
     slot = _slot(clock)
-    word, bit = F.expr(f"pmod(shiftright({slot}, 6), {words})"), F.expr(bit_for(slot))
+    word, bit = F.expr(f"pmod(shiftright({slot}, 6), {words})"), Sql(bit_for(slot))
 
     def bits(number: int) -> Sum:
         rows = Rows(f"in_word_{number}", lambda _: word == number, is_rare=True)
-        return Sum(f"steps_{number}", rows, lambda _: bit, weighted=False, merge="bit_or", is_per_model=False)
+        return Sum(f"steps_{number}", rows, bit, weighted=False, merge="bit_or", is_per_model=False)
 
     return [bits(number) for number in range(words)]
 

@@ -10,7 +10,7 @@ from fcerr_spark.config.job import MAX_MODELS, Job
 from fcerr_spark.exceptions import DataError
 from fcerr_spark.metrics.catalogue import find_metrics
 from fcerr_spark.metrics.scaled import SCALED
-from fcerr_spark.metrics.sums import COMPLETE, Merge, Rows, Sum, base_counts
+from fcerr_spark.metrics.sums import COMPLETE, Merge, Rows, Sql, Sum, base_counts
 from fcerr_spark.scoring.aggregate import Sums, accumulate, plan_passes
 from fcerr_spark.scoring.history import History
 from fcerr_spark.scoring.pairing import BAD_WEIGHT, Pairing, Scope, everything
@@ -39,9 +39,9 @@ def audit_sums(job: Job) -> list[Sum]:
     """What `audit` and the summary are made of."""
     sums = [*base_counts(bool(job.exclude)), _count("n_rows", None), _count("n_matched", MATCHED)]
     if job.columns.model or job.columns.forecast[1:]:
-        mark = F.col("mark")  # in a wide table of few models, only rows with gaps have one
-        marked = Rows("n_marked", lambda pair: COMPLETE.holds(pair) & mark.isNotNull(), is_rare=True)
-        sums.append(Sum("mark", marked, lambda _: mark, weighted=False))
+        mark = Sql("mark")  # in a wide table of few models, only rows with gaps have one
+        marked = Rows("n_marked", lambda pair: COMPLETE.holds(pair) & mark(pair).isNotNull(), is_rare=True)
+        sums.append(Sum("mark", marked, mark, weighted=False))
     if job.columns.time:
         sums += [_extreme("first_step", None, "min"), _extreme("final_step", None, "max")] * bool(job.actuals)
         sums.append(_extreme("last_scored_step", COMPLETE, "max"))

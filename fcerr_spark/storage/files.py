@@ -15,7 +15,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as F
 from wcmatch import glob
 
-from fcerr_spark.exceptions import ConfigError
+from fcerr_spark.exceptions import ConfigError, FcerrError
 from fcerr_spark.inputs.table import path_of
 
 _SCHEME = re.compile(r"[a-zA-Z][a-zA-Z0-9+.-]+:/")
@@ -76,6 +76,10 @@ class Files:
         """All that a folder holds directly; nothing if it is not there."""
         self._refuse(folder)
 
+    def sizes(self, folder: str) -> dict[str, int]:
+        """The same names, with their bytes."""
+        self._refuse(folder)
+
     def write(self, path: str, content: bytes) -> None:
         """All of it or nothing."""
         self._refuse(path)
@@ -119,12 +123,12 @@ class HadoopFiles(Files):
             stream.close()
 
     def names(self, folder: str) -> list[str]:
+        return sorted(self.sizes(folder))
+
+    def sizes(self, folder: str) -> dict[str, int]:
         system, located = self._open(folder)
-        return (
-            sorted(status.getPath().getName() for status in system.listStatus(located))
-            if system.exists(located)
-            else []
-        )
+        statuses = system.listStatus(located) if system.exists(located) else []
+        return {status.getPath().getName(): status.getLen() for status in statuses}
 
     def write(self, path: str, content: bytes) -> None:
         draft = f"{path.rpartition('/')[0]}/.{uuid.uuid4().hex}"
@@ -178,6 +182,9 @@ class LocalFiles(Files):
             return [os.path.basename(folder)]
         return sorted(os.listdir(folder)) if os.path.isdir(folder) else []
 
+    def sizes(self, folder: str) -> dict[str, int]:
+        return {entry.name: entry.stat().st_size for entry in os.scandir(folder)} if os.path.isdir(folder) else {}
+
     def write(self, path: str, content: bytes) -> None:
         draft = Path(path).with_name(f".{uuid.uuid4().hex}")
         draft.parent.mkdir(parents=True, exist_ok=True)
@@ -212,9 +219,13 @@ def local_path(text: str, folder: Path) -> str | None:
     return os.path.normpath(path if os.path.isabs(path) else os.path.join(folder, path))
 
 
-def locate(spark: SparkSession, text: str, folder: Path) -> tuple[Files, str]:
+def locate(spark: SparkSession | None, text: str, folder: Path) -> tuple[Files, str]:
     """The file system and the full path. `folder` is the job file's."""
     local = local_path(text, folder)
+    if spark is None:
+        if local is None:
+            raise FcerrError(f"{text} cannot be reached without Spark.")
+        return LocalFiles(), local
     is_relative = not _SCHEME.match(text) and not os.path.isabs(text)
     if is_relative and (reason := _why_not_relative(spark)):
         raise ConfigError(f"The path `{text}` is relative, but {reason}. Give a full path or URL.")

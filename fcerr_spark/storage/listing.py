@@ -12,7 +12,7 @@ from pyspark.sql import types as T
 
 from fcerr_spark.config.job import Job, Source
 from fcerr_spark.exceptions import DataError, listed
-from fcerr_spark.storage.files import Entry, Files, LocalFiles, glob_root, local_path, locate
+from fcerr_spark.storage.files import Entry, Files, glob_root, locate
 
 _ENDINGS = {
     "parquet": ("parquet", "parq", "pq"),
@@ -46,7 +46,7 @@ def label_of(key: str, source: Source) -> str:
     return f"{key} ({listed(source.path, 3) or source.table or source.format or 'query'})"
 
 
-def list_source(spark: SparkSession, job: Job, key: str, source: Source) -> Listing | None:
+def list_source(spark: SparkSession | None, job: Job, key: str, source: Source) -> Listing | None:
     """None for a source that Spark reads by itself, and whose changes cannot be seen."""
     if not source.path or (source.format and source.format not in _FORMAT_OF):
         return None
@@ -72,15 +72,6 @@ def total_bytes(listings: Collection[Listing | None]) -> int | None:
     """None if a source's size cannot be known."""
     sizes = (entry.size for listing in listings if listing for entry in listing.entries)
     return sum(sizes) if all(listings) else None
-
-
-def local_bytes(job: Job) -> int | None:
-    """The size of the sources before there is a session, if they are all on this machine."""
-    paths = [local_path(text, job.file.parent) for source in job.sources.values() for text in source.path or ["any://"]]
-    try:
-        return None if None in paths else sum(entry.size for path in paths for entry in LocalFiles().find(path or ""))
-    except OSError:  # the run itself will say what is wrong
-        return None
 
 
 def _data_files(files: Files, pattern: str, label: str) -> list[Entry]:

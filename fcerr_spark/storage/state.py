@@ -26,6 +26,7 @@ class IndexedFile(BaseModel):
     stamp: str
     uri: str  # Spark's name for it
     rows: dict[str, int]  # by period
+    steps: tuple[int, int] | None = None  # its first and last, where known
 
 
 class StoredPeriod(BaseModel):
@@ -49,9 +50,8 @@ class Commit(BaseModel):
 
 
 class Store:
-    def __init__(self, spark: SparkSession, job: Job) -> None:
+    def __init__(self, spark: SparkSession | None, job: Job) -> None:
         assert job.state
-        self.spark = spark
         self.files, self.root = locate(spark, job.state.path, job.file.parent)
         self.base = self._newest()
 
@@ -79,24 +79,32 @@ class Store:
                 return None
             raise FcerrError(f"{path} is damaged. Delete it to go back one run, or use --full-refresh.") from None
 
-    def read(self, commit: Commit) -> dict[str, DataFrame]:
-        folder = f"{self.root}/sums/{commit.snapshot}"
-        for name in commit.tables:
-            # Spark would read a table that has lost its files as an empty one.
-            if not any(file.endswith(".parquet") for file in self.files.names(f"{folder}/{name}")):
-                raise FcerrError(f"{folder}/{name} has lost its files. Restore them, or use --full-refresh.")
+    def read(self, spark: SparkSession, commit: Commit) -> dict[str, DataFrame]:
         return {
-            name: self.spark.read.schema(StructType.fromJson(schema))
+            name: spark.read.schema(StructType.fromJson(schema))
             .options(**STRICT)
-            .parquet(escaped(self.files.for_spark(f"{folder}/{name}")))
+            .parquet(escaped(self.files.for_spark(self._place_of(commit.snapshot, name))))
             for name, schema in commit.tables.items()
         }
+
+    def file_sizes(self, commit: Commit) -> list[int]:
+        """Stops if a table has lost its files, which Spark would read as an empty one."""
+        sizes = []
+        for name in commit.tables:
+            place = self._place_of(commit.snapshot, name)
+            if not (parts := [size for file, size in self.files.sizes(place).items() if file.endswith(".parquet")]):
+                raise FcerrError(f"{place} has lost its files. Restore them, or use --full-refresh.")
+            sizes += parts
+        return sizes
+
+    def _place_of(self, snapshot: str, name: str) -> str:
+        return f"{self.root}/sums/{snapshot}/{name}"
 
     def new_snapshot(self) -> str:
         return f"{_generation(self.base) + 1:010d}-{uuid.uuid4().hex[:12]}"
 
     def write_table(self, snapshot: str, name: str, table: DataFrame) -> None:
-        table.write.parquet(self.files.for_spark(f"{self.root}/sums/{snapshot}/{name}"))
+        table.write.parquet(self.files.for_spark(self._place_of(snapshot, name)))
 
     def commit(self, commit: Commit) -> None:
         """Two runs that slip past the check both commit; each snapshot is whole, and readers take the highest."""

@@ -9,17 +9,8 @@ from fcerr_spark import ConfigError, FcerrError
 from fcerr_spark.incremental.periods import Periods, Window
 from fcerr_spark.inputs.clock import Clock
 from fcerr_spark.storage.state import Store
-from tests.project import KEYED, assert_rows
-
-SOURCES = "forecasts: {path: f}\nactuals: {path: a}\nfrequency: day\n"
-NIGHTLY = SOURCES + KEYED + "metrics: [mae]\nstate: {path: state}\n"
-FROZEN = NIGHTLY.replace("path: state", "path: state, freeze_before: 2026-02-01")
-JANUARY, FEBRUARY = "2026-01-01", "2026-02-01"
-
-
-def put(project, source, day, name="0", **values):
-    column = "f" if source == "f" else "y"
-    project.write(f"{source}/t={day}/{name}.parquet", {"s": list(values), column: [float(v) for v in values.values()]})
+from tests.incremental.nightly import FEBRUARY, FROZEN, JANUARY, NIGHTLY, SOURCES, assert_like_a_run_without_state, put
+from tests.project import KEYED
 
 
 @pytest.fixture
@@ -168,7 +159,4 @@ def test_any_history_of_changes_gives_what_one_run_without_state_gives(project, 
         job = f"{SOURCES}{KEYED.replace('time: t', 'time: t, cutoff: c')}attributes: [{{path: s.csv}}]\n{edit}\n"
         project.run(job + f"state: {{path: state, period: {('week', 'month')[seed % 2]}}}")
         if seed or turn == 4:
-            project.run(job + "output: {path: plain}")
-            for table in ("overall", "g", "audit"):
-                plain = [{k: v for k, v in row.items() if k != "scored_at"} for row in project.rows(table, "plain")]
-                assert_rows(project.rows(table), plain)
+            assert_like_a_run_without_state(project, job, ["overall", "g", "audit"])
