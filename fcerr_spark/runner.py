@@ -36,7 +36,7 @@ from fcerr_spark.tuning import Size, Tuning
 
 log = logging.getLogger(__name__)
 PREVIEW_ROWS = 60
-_BYTES_PER_LINE = 20  # to guess the rows of a file that does not say
+_BYTES_PER_LINE, _BYTES_PER_PACKED_ROW = 20, 2  # to guess the rows of files that do not say
 
 
 def run_job(spark: SparkSession, job: Job, window: Window) -> RunResult:
@@ -84,7 +84,7 @@ class _Run:
             if audit.is_unmatched:
                 scorer.surveyor.refuse_unmatched()
 
-            in_steps = update.between if update else between
+            in_steps = update.steps_between if update else between
             tables = scorer.tables(layout, tally.sums, in_steps, *self._for_windows(scorer, audit))
             tables["audit"] = audit.table(spark, layout, datetime.now(timezone.utc))
             previews = {name: rows_of(keep(tables[name]), PREVIEW_ROWS, job.timezone) for name in self._previewed()}
@@ -130,7 +130,8 @@ class _Run:
             if not (listing := self.listings[table.key]):
                 return None
             sizes = [entry.size for entry in listing.entries]
-            size += Size.of(sizes, table.rows or sum(sizes) // _BYTES_PER_LINE)
+            per_row = _BYTES_PER_LINE if listing.is_plain_text else _BYTES_PER_PACKED_ROW
+            size += Size.of(sizes, table.rows or sum(sizes) // per_row)
         return size
 
     def _for_windows(self, scorer: Scorer, audit: Audit) -> tuple[list[str | None], int | None]:

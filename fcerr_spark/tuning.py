@@ -44,7 +44,7 @@ class Size:
 
     bytes: int
     files: int
-    rows: int
+    rows: int  # 0 where the bytes alone are to decide
 
     @classmethod
     def of(cls, file_sizes: Collection[int], rows: int = 0) -> "Size":

@@ -77,6 +77,11 @@ class Actuals(Source):
     absent: Annotated[Literal["missing", "zero"], Lower] = "missing"
     """What it means when a series has no row at a step."""
 
+    @property
+    def has_span(self) -> bool:
+        """Whether what a step holds depends on the source's first and newest times."""
+        return self.sum or self.absent == "zero"
+
 
 class Columns(Section):
     """The role of each input column."""

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 
 from fcerr_spark.config.job import Job
-from fcerr_spark.incremental.fingerprints import context_of, meaning_of
+from fcerr_spark.incremental.fingerprints import context_of
 from fcerr_spark.incremental.index import steps_in
 from fcerr_spark.incremental.periods import Periods, Window
-from fcerr_spark.incremental.snapshots import Contents
+from fcerr_spark.incremental.plan import holds_but_for_files
 from fcerr_spark.local_jvm import SQL_DEFAULTS
 from fcerr_spark.storage.listing import Listing, list_source, total_bytes
 from fcerr_spark.storage.state import Commit, Store
@@ -21,26 +21,24 @@ def is_light(job: Job, window: Window) -> bool:
     try:
         listings = {key: list_source(None, job, key, source) for key, source in job.sources.items()}
         size = total_bytes(listings.values())
-        if size is not None and job.state and window == Window():
-            store = Store(None, job)
-            if (old := store.latest()) and _is_continued(job, old, listings):
+        if size is not None and job.state and window == Window() and not _reads_everything(job):
+            store, context = Store(None, job), context_of(job, listings, (SQL_DEFAULTS | job.spark).get)
+            if (old := store.latest()) and holds_but_for_files(old, job, context):
                 size = _recent_bytes(job, old, listings) + sum(store.file_sizes(old))
     except Exception:  # if something is wrong, the run itself will say what
         return False
     return size is not None and size < (_LIGHT_WITH_STATE if job.state else _LIGHT)
 
 
-def _is_continued(job: Job, old: Commit, listings: Mapping[str, Listing | None]) -> bool:
-    """Whether the stored sums still hold, and no table needs all of the sources."""
-    assert job.state
-    context = context_of(job, listings, (SQL_DEFAULTS | job.spark).get)
-    return (
-        (old.meaning, old.context) == (meaning_of(job), context)
-        and Periods.of(old.clock, job.state.period).length == old.period
-        and Contents(job).are_in(old)
-        and not (job.compare or job.output.errors)
-        and all(job.is_stored(group) or group.last for group in job.groups.values())
-        and not any(metric.scaled for metric in job.all_metrics)
+def _reads_everything(job: Job) -> bool:
+    """Whether every run does, whatever its state holds."""
+    return bool(
+        job.compare
+        or job.output.errors
+        or any(metric.scaled for metric in job.all_metrics)
+        or any(not job.is_stored(group) and not group.last for group in job.groups.values())
+        or (job.actuals and job.actuals.has_span)
+        or (job.columns.quantile and not job.columns.levels)
     )
 
 

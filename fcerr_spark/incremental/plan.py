@@ -8,10 +8,11 @@ from pyspark.sql import functions as F
 
 from fcerr_spark.config.job import Job
 from fcerr_spark.exceptions import ConfigError, DataError, listed
-from fcerr_spark.incremental.fingerprints import digest, reading_of
+from fcerr_spark.incremental.fingerprints import blind_spot, digest, meaning_of, reading_of
 from fcerr_spark.incremental.index import Index, files_by_period, holding, rows_by_period, steps_in, updated_index
 from fcerr_spark.incremental.periods import Periods, Window, position
 from fcerr_spark.incremental.reach import Reach
+from fcerr_spark.incremental.snapshots import Contents
 from fcerr_spark.scoring.pairing import Pairing
 from fcerr_spark.scoring.rows import frame_of
 from fcerr_spark.storage.listing import Listing
@@ -34,10 +35,11 @@ class Planner:
     listings: Mapping[str, Listing | None]
     window: Window
     old: Commit | None
-    meaning: str
     context: str
-    has_needed_sums: bool
-    blind_spot: str | None
+
+    @property
+    def meaning(self) -> str:
+        return meaning_of(self.pairing.job)
 
     def plan(self) -> Plan:
         job, old, window = self.pairing.job, self.old, self.window
@@ -51,7 +53,8 @@ class Planner:
 
         # Sums of another meaning cannot be merged with new ones, so no window or date can keep them.
         meaning = self._sums_meaning(periods)
-        is_mergeable = self.has_needed_sums and all(period.meaning == meaning for period in stored.values())
+        has_needed_sums = old is None or Contents(job).are_in(old)
+        is_mergeable = has_needed_sums and all(period.meaning == meaning for period in stored.values())
         frozen = self._frozen(is_mergeable)
         reasons = {}
         for period in sorted({*now, *stored} - frozen, key=position):
@@ -75,10 +78,9 @@ class Planner:
             periods=described,
         )
         reach = Reach(periods, list(reasons), holding(indexes, reasons))
-        if old and is_mergeable and window == Window():
-            reach = self._later_steps(old, reach, reading) or reach
-        extended = [period for period in reasons if period in stored and reach.after is not None]
-        return Plan(reach, reasons, extended, kept, commit)
+        if old and is_mergeable and window == Window() and (later := self._later_steps(old, reach, reading)):
+            return Plan(later, reasons, [period for period in reasons if period in stored], kept, commit)
+        return Plan(reach, reasons, [], kept, commit)
 
     def _later_steps(self, old: Commit, reach: Reach, reading: str) -> Reach | None:
         """The new files alone, if all they do is add later steps. Then they share no key with the stored sums."""
@@ -87,6 +89,7 @@ class Planner:
         for key, index in reach.files.items():
             for path, file in index.items():
                 (known if old.files.get(key, {}).get(path) == file else added)[key][path] = file
+        # Equal fingerprints prove that the stored sums were made from exactly the known files.
         without_added = self._described(reach.periods, known, reading)
         if any(without_added.get(period) != old.periods.get(period) for period in reach.chosen):
             return None
@@ -114,7 +117,7 @@ class Planner:
 
     def _span_ends(self, periods: Periods) -> list[tuple[int, str]]:
         observed = self.pairing.observed.get("actuals")
-        if not observed or not observed.has_span:
+        if not observed or not observed.source.has_span:
             return []
         ends = [{"step": step} for step in (observed.span.first, observed.span.last_closed)]
         steps = frame_of(self.spark, ends, "struct<step: bigint>")
@@ -123,7 +126,7 @@ class Planner:
         ]
 
     def _frozen(self, is_mergeable: bool) -> set[str]:
-        frozen = frozen_periods(self.old, self.pairing.job)
+        frozen = _frozen_periods(self.old, self.pairing.job)
         if frozen and not is_mergeable:
             raise ConfigError(
                 f"The frozen periods ({listed(sorted(frozen), 3)}) were scored under other settings, or lack sums that "
@@ -139,7 +142,8 @@ class Planner:
         if not is_same_job:
             return "the job or its columns' types changed"
         if self.old.context != self.context:
-            return self.blind_spot or "attributes, Spark's settings or fcerr-spark's version changed"
+            unseen = blind_spot(self.pairing.job, self.listings)
+            return unseen or "attributes, Spark's settings or fcerr-spark's version changed"
         return "input changed" if period in self.old.periods else "new"
 
     def _refuse_shrinking(
@@ -164,7 +168,18 @@ class Planner:
             )
 
 
-def frozen_periods(commit: Commit | None, job: Job) -> set[str]:
+def holds_but_for_files(commit: Commit, job: Job, context: str) -> bool:
+    """Whether only a change in the files of the forecasts or actuals can make a plain run re-score anything."""
+    assert job.state
+    return (
+        (commit.meaning, commit.context) == (meaning_of(job), context)
+        and (job.state.period or Periods.of(commit.clock, None).length) == commit.period
+        and Contents(job).are_in(commit)
+        and set(commit.waiting) <= _frozen_periods(commit, job)
+    )
+
+
+def _frozen_periods(commit: Commit | None, job: Job) -> set[str]:
     if not commit or not job.state or (before := job.state.freeze_before) is None:
         return set()
     periods = Periods(commit.clock, commit.period)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pyspark.sql import functions as F
 
-from fcerr_spark.incremental.index import Index
+from fcerr_spark.incremental.index import Index, rows_by_period
 from fcerr_spark.incremental.periods import Periods
 from fcerr_spark.inputs.table import FILE
 from fcerr_spark.scoring.pairs import PERIOD, STEP
@@ -22,20 +22,23 @@ class Reach:
     after: int | None = None  # the stored sums hold the steps up to this one
 
     def size(self, listings: Mapping[str, Listing | None]) -> Size | None:
-        size = Size.of([])
-        for key, index in self.files.items():
-            if not (listing := listings[key]):
+        """With the attributes, which are joined whole."""
+        sizes = []
+        for key, listing in listings.items():
+            if not listing:
                 return None
-            rows = sum(count for file in index.values() for count in file.rows.values())
-            size += Size.of([entry.size for entry in listing.entries if entry.path in index], rows)
-        return size
+            if key in self.files:
+                sizes += [entry.size for entry in listing.entries if entry.path in self.files[key]]
+            elif key != "history":
+                sizes += [entry.size for entry in listing.entries]
+        return Size.of(sizes, sum(sum(rows.values()) for rows in rows_by_period(self.files).values()))
 
     def narrowed(self, side: Side, listing: Listing | None) -> Side:
-        frame = side.frame.withColumn(PERIOD, self.periods.of_step(F.col(STEP)))
-        frame = frame.where(self.periods.among(self.chosen)).drop(PERIOD)
+        is_wanted = self.periods.among(self.chosen)
         if self.after is not None:
-            frame = frame.where(F.col(STEP) > self.after)
-        return in_files(side.with_frame(frame), self.files[side.table.key], listing)
+            is_wanted &= F.col(STEP) > self.after
+        side = side.with_frame(side.frame.withColumn(PERIOD, self.periods.of_step(F.col(STEP)))).at_steps(is_wanted)
+        return in_files(side.with_frame(side.frame.drop(PERIOD)), self.files[side.table.key], listing)
 
 
 def in_files(side: Side, files: Index, listing: Listing | None) -> Side:

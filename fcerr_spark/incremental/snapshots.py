@@ -51,7 +51,7 @@ class Contents:
         return Tally(sums, tables.get(_COVERED), tables.get(_ACTUALS))
 
     def merged(self, tables: Tables) -> Tables:
-        """With one row of sums for each period, key and model."""
+        """With one row for each period, key and model, in the tables of sums."""
         sums = self.as_tally(tables).sums
         return tables | {name: sums.merged(tables[name], keys) for name, keys in _keys_of_sums(tables).items()}
 
@@ -66,6 +66,12 @@ def _keys_of_sums(tables: Tables) -> dict[str, list[str]]:
 
 
 def united(tables: Tables, earlier: Tables, is_wanted: Column) -> Tables:
-    """With some of the earlier tables' rows."""
-    both = (in_common_types(table, earlier[name].where(is_wanted), table.columns) for name, table in tables.items())
-    return {name: ours.unionByName(theirs) for name, (ours, theirs) in zip(tables, both, strict=True)}
+    """With some of the earlier tables' rows. A lookup's matches stay counted only if both sides counted them."""
+
+    def union(ours: DataFrame, theirs: DataFrame) -> DataFrame:
+        shared = [name for name in ours.columns if name in theirs.columns]
+        ours, theirs = in_common_types(ours, theirs.where(is_wanted), shared)
+        left, right = (table if table.columns == shared else table.select(*shared) for table in (ours, theirs))
+        return left.union(right)
+
+    return {name: union(table, earlier[name]) for name, table in tables.items()}

@@ -8,10 +8,10 @@ from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
 from fcerr_spark.config.job import Job
-from fcerr_spark.incremental.fingerprints import blind_spot, context_of, meaning_of
+from fcerr_spark.incremental.fingerprints import blind_spot, context_of
 from fcerr_spark.incremental.index import is_current, meeting
-from fcerr_spark.incremental.periods import Periods, Window
-from fcerr_spark.incremental.plan import Plan, Planner, frozen_periods
+from fcerr_spark.incremental.periods import Window
+from fcerr_spark.incremental.plan import Plan, Planner, holds_but_for_files
 from fcerr_spark.incremental.reach import in_files
 from fcerr_spark.incremental.snapshots import Contents, Tables, united
 from fcerr_spark.scoring.audit import Tally
@@ -44,22 +44,16 @@ class Update:
         self.contents = Contents(self.job)
 
     def tally(self, scorer: Scorer) -> tuple[Layout, Tally]:
-        job, window = self.job, self.window
-        self.commit = old = self.store.latest(may_be_damaged=window.full_refresh)
-        meaning, context = meaning_of(job), context_of(job, self.listings, self.spark.conf.get)
-        has_needed_sums = old is None or self.contents.are_in(old)
-        if not (old and has_needed_sums and self._is_up_to_date(old, meaning, context)):
-            unseen = blind_spot(job, self.listings)
-            pairing = scorer.surveyor.pairing
-            plan = Planner(
-                self.spark, pairing, self.listings, window, old, meaning, context, has_needed_sums, unseen
-            ).plan()
-            self._write(plan, scorer, old)
+        self.commit = old = self.store.latest(may_be_damaged=self.window.full_refresh)
+        context = context_of(self.job, self.listings, self.spark.conf.get)
+        if not (old and self._is_up_to_date(old, context)):
+            planner = Planner(self.spark, scorer.surveyor.pairing, self.listings, self.window, old, context)
+            self._write(planner.plan(), scorer, old)
         assert self.commit
-        tables = _fitted(self.store.read(self.spark, self.commit), Size.of(self.store.file_sizes(self.commit)))
-        return Layout(job, self.commit.clock), self.contents.as_tally(tables)
+        tables, sizes = self.store.read(self.spark, self.commit)
+        return Layout(self.job, self.commit.clock), self.contents.as_tally(_fitted(tables, Size.of(sizes)))
 
-    def between(self, first: int, last: int) -> Scope:
+    def steps_between(self, first: int, last: int) -> Scope:
         """These steps, from the files that hold them."""
 
         def scope(side: Side) -> Side:
@@ -77,21 +71,18 @@ class Update:
         if self.is_pending and self.commit:
             self.store.discard(self.commit.snapshot)
 
-    def _is_up_to_date(self, old: Commit, meaning: str, context: str) -> bool:
-        assert self.job.state
-        is_same_job = (old.meaning, old.context) == (meaning, context)
+    def _is_up_to_date(self, old: Commit, context: str) -> bool:
         return (
             self.window == Window()
-            and is_same_job
-            and (self.job.state.period or Periods.of(old.clock, None).length) == old.period
-            and set(old.waiting) <= frozen_periods(old, self.job)
+            and holds_but_for_files(old, self.job, context)
             and all(is_current(index, self.listings[key]) for key, index in old.files.items())
         )
 
     def _write(self, plan: Plan, scorer: Scorer, old: Commit | None) -> None:
         self.reasons, commit = plan.reasons, plan.commit
         log.info("Re-scoring %d of %d periods", len(plan.reasons), len(plan.reasons) + len(plan.kept))
-        size = plan.reach.size(self.listings)
+        # Spark cannot move a filter past SQL such as rand(), so all files may be read.
+        size = None if blind_spot(self.job, self.listings) else plan.reach.size(self.listings)
         tables = self._rescored(plan, scorer, size)
         if old and (plan.kept or plan.extended):
             tables = self._with_stored(tables, plan, old, size)
@@ -100,9 +91,9 @@ class Update:
         concurrently(lambda name: self.store.write_table(commit.snapshot, name, tables[name]), tables)
 
     def _with_stored(self, tables: Tables, plan: Plan, old: Commit, size: Size | None) -> Tables:
-        periods, stored_size = plan.reach.periods, Size.of(self.store.file_sizes(old))
-        stored = self.contents.as_tables(self.contents.as_tally(self.store.read(self.spark, old)), periods)
-        size = size + stored_size if size else None
+        periods, (stored, sizes) = plan.reach.periods, self.store.read(self.spark, old)
+        stored = self.contents.as_tables(self.contents.as_tally(stored), periods)
+        size = size + Size.of(sizes) if size else None
         if plan.extended:
             tables = self.contents.merged(_fitted(united(tables, stored, periods.among(plan.extended)), size))
         return _fitted(united(tables, stored, periods.among(plan.kept)), size)

@@ -28,10 +28,6 @@ class Observed:
     side: Side
     source: Actuals
 
-    @property
-    def has_span(self) -> bool:
-        return self.source.sum or self.source.absent == "zero"
-
     @cached_property
     def span(self) -> Span:
         clock, newest = self.side.layout.clock, F.max(TIME)
@@ -39,9 +35,10 @@ class Observed:
         if self.source.sum:
             ends_its_step = clock.step(newest + 1, "date") > closed if self.side.time_kind == "date" else F.lit(False)
             closed = F.when(ends_its_step, closed).otherwise(closed - 1)
-        first, last_closed = self.side.frame.agg(F.min(STEP), closed).collect()[0]
-        if first is None:
+        first, last_closed, unread = self.side.frame.agg(F.min(STEP), closed, F.count_if(F.isnull(STEP))).collect()[0]
+        if unread:
             self.side.refuse_faults()
+        if first is None:
             raise DataError(f"{self.side.table.label} has no rows.")
         return Span(first, last_closed)
 

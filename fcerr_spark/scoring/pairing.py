@@ -2,7 +2,6 @@
 
 import operator
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from functools import cached_property, reduce
 
 from pyspark.sql import Column, DataFrame
@@ -195,4 +194,4 @@ class Pairing:
 
 
 def between(first: int, last: int) -> Scope:
-    return lambda side: replace(side, frame=side.frame.where(F.col(STEP).between(first, last)))
+    return lambda side: side.at_steps(F.col(STEP).between(first, last))

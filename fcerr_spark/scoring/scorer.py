@@ -17,7 +17,7 @@ from fcerr_spark.scoring.pairs import ACTUAL, FORECAST, STEP
 from fcerr_spark.scoring.survey import Survey, Surveyor
 from fcerr_spark.scoring.tables import IS_PREVIOUS, errors_table, group_table, need_of, window_table
 
-Between = Callable[[int, int], Scope]  # from a first and a last step
+InSteps = Callable[[int, int], Scope]  # from a first and a last step
 
 
 class Scorer:
@@ -44,7 +44,7 @@ class Scorer:
         return step
 
     def tables(
-        self, layout: Layout, stored: Sums, between: Between, models: list[str | None], window_end: int | None
+        self, layout: Layout, stored: Sums, in_steps: InSteps, models: list[str | None], window_end: int | None
     ) -> dict[str, DataFrame]:
         """Lazy, under the job's names."""
         job = self.job
@@ -55,7 +55,7 @@ class Scorer:
             by_window[group.last, group.previous][name] = group
         for (last, previous), groups in by_window.items():
             if last:
-                survey = self._window(groups, between, window_end or 0, last, previous or 0)
+                survey = self._window(groups, in_steps, window_end or 0, last, previous or 0)
                 end = layout.clock.time(F.lit(window_end).cast("long"))
                 tables |= {name: window_table(job, group, survey.sums, end) for name, group in groups.items()}
                 survey = replace(survey, pairs=survey.pairs.with_frame(survey.pairs.frame.where(~F.col(IS_PREVIOUS))))
@@ -69,7 +69,7 @@ class Scorer:
         shown |= {comparison_name(name): layout.shown(table, job.groups[name].by) for name, table in compared.items()}
         return shown | ({"errors": errors_table(layout, self.whole.pairs)} if job.output.errors else {})
 
-    def _window(self, groups: Mapping[str, Group], between: Between, end: int, last: int, previous: int) -> Survey:
+    def _window(self, groups: Mapping[str, Group], in_steps: InSteps, end: int, last: int, previous: int) -> Survey:
         needs = [need_of(self.job, group) for group in groups.values()]
         is_previous = {IS_PREVIOUS: F.col(STEP) <= end - last}
-        return self.surveyor.survey(needs, between(end - last - previous + 1, end), is_previous, max(last, previous))
+        return self.surveyor.survey(needs, in_steps(end - last - previous + 1, end), is_previous, max(last, previous))

@@ -60,6 +60,10 @@ class Side:
     def with_frame(self, frame: DataFrame) -> "Side":
         return replace(self, frame=frame)
 
+    def at_steps(self, is_wanted: Column) -> "Side":
+        """A row whose time could not be read stays, to be found as a fault: it may belong to these steps."""
+        return self.with_frame(self.frame.where(is_wanted | F.col(STEP).isNull()))
+
     @cached_property
     def step_range(self) -> tuple[int, int]:
         return step_range(self.frame)

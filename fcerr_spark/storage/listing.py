@@ -22,6 +22,7 @@ _ENDINGS = {
 }
 _FORMAT_OF = {ending: name for name, endings in _ENDINGS.items() for ending in endings}
 _NOT_DATA = re.compile(r"(?i)/(readme[^/]*|[^/]*\.(md|crc)|[^/]*_\$folder\$|~\$[^/]*|thumbs\.db|desktop\.ini)$")
+_COMPRESSED = re.compile(r"(?i)\.(gz|bz2|zst|lz4|snappy|deflate)$")
 _TABLE_LOGS = {"delta": "_delta_log/*.json", "hudi": ".hoodie/hoodie.properties"}
 NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
@@ -40,6 +41,10 @@ class Listing:
     groups: dict[Partitioning, list[Entry]]
     partition_types: dict[str, T.DataType]
     roots: list[str]
+
+    @property
+    def is_plain_text(self) -> bool:
+        return self.format in ("csv", "json") and not any(_COMPRESSED.search(entry.path) for entry in self.entries)
 
 
 def label_of(key: str, source: Source) -> str:
@@ -97,7 +102,7 @@ def _data_files(files: Files, pattern: str, label: str) -> list[Entry]:
 def _format_of(paths: Iterable[str], label: str) -> str:
     examples = {}
     for path in paths:
-        name = re.sub(r"\.(gz|bz2|zst|lz4|snappy|deflate)$", "", path.rpartition("/")[2].lower())
+        name = _COMPRESSED.sub("", path.rpartition("/")[2].lower())
         # Writers leave Parquet with no ending or a counter; a known ending with more after it is a backup.
         ending = re.search(r"(?:\.(?:csv|tsv|txt|jsonl?|parquet|orc)\W.*|\.(?!c?\d+$)[^.]+)$", name)
         kind = ending[0][1:] if ending else "parquet"

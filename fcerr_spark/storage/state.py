@@ -79,13 +79,16 @@ class Store:
                 return None
             raise FcerrError(f"{path} is damaged. Delete it to go back one run, or use --full-refresh.") from None
 
-    def read(self, spark: SparkSession, commit: Commit) -> dict[str, DataFrame]:
-        return {
+    def read(self, spark: SparkSession, commit: Commit) -> tuple[dict[str, DataFrame], list[int]]:
+        """The tables, and the sizes of their files."""
+        sizes = self.file_sizes(commit)
+        tables = {
             name: spark.read.schema(StructType.fromJson(schema))
             .options(**STRICT)
             .parquet(escaped(self.files.for_spark(self._place_of(commit.snapshot, name))))
             for name, schema in commit.tables.items()
         }
+        return tables, sizes
 
     def file_sizes(self, commit: Commit) -> list[int]:
         """Stops if a table has lost its files, which Spark would read as an empty one."""

@@ -75,6 +75,44 @@ def test_an_option_from_the_environment_is_a_setting_like_any_other(project, mon
         project.expect("overall", {"n": 1, "bias": bias})
 
 
+@pytest.mark.parametrize("groups", ["{overall: []}", "{overall: {last: 400}}"])
+def test_times_in_a_spelling_that_the_first_rows_lack_count_every_night(project, groups):
+    project.write("t/a.csv", "s,t,y,f\n" + "".join(f"{s},2025-12-01,10,10\n" for s in range(2100)))
+    project.write("t/b.csv", "s,t,y,f\n0,2026/01/20,10,14\n")
+    project.run(f"forecasts: {{path: t}}\nfrequency: day\n{KEYED}groups: {groups}\nstate: {{path: state}}")
+    project.write("t/c.csv", "s,t,y,f\n0,2026-01-10,10,12\n")
+    for _ in range(2):
+        project.run()
+        project.expect("overall", {"n": 2102, "mae": 6 / 2102})
+
+
+def test_sales_in_such_a_spelling_still_close_the_steps_before_them(project):
+    project.write("a/a.csv", "s,t,y\n" + "".join(f"{s},2026-01-05,1\n" for s in range(2100)))
+    project.write("a/b.csv", "s,t,y\n0,2026/03/02,1\n")
+    project.write("f/a.csv", "s,t,f\n0,2026-01-05,1\n0,2026-02-10,4\n")
+    job = NIGHTLY.replace("path: a", "path: a, absent: zero")
+    project.run(job)
+    project.run(job, start=FEBRUARY, end="2026-03-01")
+    project.expect("overall", {"n": 2, "mae": 2.0})
+
+
+def test_a_lookup_may_come_into_use_and_out_of_it_beside_kept_periods(two_months):
+    project, job = two_months.csv(s="s,region a,N b,S"), FROZEN + "attributes: [{path: s.csv}]\n"
+    shutil.rmtree(project.folder / "state")
+    edits = ["{overall: [], g: [region]}", "{overall: []}", "{overall: [], g: {by: [region], last: 7}}"]
+    for forecast, groups in zip((15, 17, 19), edits, strict=True):
+        put(project, "f", "2026-02-02", a=forecast, b=10)
+        project.run(f"{job}groups: {groups}")
+        project.expect("overall", {"n": 2, "mae": (1 + forecast - 10) / 2})
+
+
+def test_stored_sums_that_are_gone_are_named(two_months):
+    shutil.rmtree(two_months.folder / "state/sums")
+    two_months.refuses(None, "audit has lost its files", "--full-refresh", error=FcerrError)
+    two_months.run(full_refresh=True)
+    two_months.expect("overall", {"n": 2, "mae": 3.0})
+
+
 def test_a_window_reaches_the_period_in_which_its_first_step_starts():
     months = Periods(Clock("date", "week", "UTC"), "month")
     window = Window(date(2026, 2, 1), date(2026, 3, 1))  # the 1st is a Sunday
