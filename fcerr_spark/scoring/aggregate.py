@@ -1,7 +1,7 @@
 """Accumulate pairs into sums, merge sums to fewer keys, finish sums into metrics. Every table is made of these."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import reduce
 
 from pyspark.sql import Column, DataFrame
@@ -28,6 +28,7 @@ class Sums:
 
     grains: Mapping[Keys, DataFrame]
     merges: Mapping[str, Merge]
+    _finished: dict[tuple[str, bool], Column] = field(default_factory=dict)
 
     def by(self, keys: Iterable[str]) -> DataFrame:
         wanted = list(dict.fromkeys(keys))
@@ -39,6 +40,15 @@ class Sums:
     def merged(self, finer: DataFrame, keys: Sequence[str], *others: Column) -> DataFrame:
         merged = (F.expr(f"{merge}({name}) AS {name}") for name, merge in self.merges.items())
         return finer.groupBy(*keys, MODEL).agg(*merged, *others)
+
+    def finished(self, metrics: Iterable[Metric], has_weight: bool) -> dict[str, Column]:
+        """By name. Each is built once for all tables, as that takes dozens of calls to the JVM."""
+        values = {}
+        for metric in metrics:
+            if (key := (metric.name, has_weight)) not in self._finished:
+                self._finished[key] = finish(metric, has_weight)
+            values[metric.name] = self._finished[key]
+        return values
 
 
 def merges_of(sums: Iterable[Sum], suffixes: Sequence[str] = ("",)) -> dict[str, Merge]:

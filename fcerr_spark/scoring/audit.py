@@ -10,7 +10,7 @@ from pyspark.sql import functions as F
 from fcerr_spark.config.job import MAX_MODELS, Job
 from fcerr_spark.inputs.table import with_columns
 from fcerr_spark.metrics.sums import Metric, base_counts, sums_of
-from fcerr_spark.scoring.aggregate import Sums, finish
+from fcerr_spark.scoring.aggregate import Sums
 from fcerr_spark.scoring.layout import Layout
 from fcerr_spark.scoring.pairs import ACTUAL, MODEL, STEP
 from fcerr_spark.scoring.rows import Row, frame_of, rows_of
@@ -51,7 +51,7 @@ class Audit:
             for metric in dict.fromkeys(m for group in job.groups.values() for m in job.metrics_of(group))
             if all(total.name in tally.sums.merges for total in sums_of([metric], has_weight))
         ]
-        values = {metric.name: finish(metric, has_weight) for metric in metrics}
+        values = tally.sums.finished(metrics, has_weight)
         values |= {"last_time": layout.clock.time(F.col("last_scored_step"))} if job.columns.time else {}
         rows = rows_of(with_columns(overall, values), MAX_MODELS, job.timezone)
         order = {name: position for position, name in enumerate(job.columns.forecast)}

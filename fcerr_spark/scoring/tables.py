@@ -10,7 +10,7 @@ from fcerr_spark.config.job import Group, Job
 from fcerr_spark.errors import literal_column
 from fcerr_spark.metrics import point
 from fcerr_spark.metrics.sums import COMPLETE, Conventions, Metric, Sum, base_counts, counts_of, distinct, sums_of
-from fcerr_spark.scoring.aggregate import Sums, accumulate, finish, mean_over_series, weighing_rows
+from fcerr_spark.scoring.aggregate import Sums, accumulate, mean_over_series, weighing_rows
 from fcerr_spark.scoring.joins import join_on
 from fcerr_spark.scoring.layout import Layout, declared_keys, keys_of, series_keys, total_keys
 from fcerr_spark.scoring.pairs import ACTUAL, EXCLUDED, FORECAST, MODEL, OBSERVED, POINT, Pairs
@@ -86,7 +86,7 @@ def group_table(job: Job, group: Group, sums: Sums, added: Sequence[str] = ()) -
         sums = accumulate(totals, [grain], [*carried, COMPLETE.count, *sums_of(metrics, has_weight)])
         counts |= {count.name: f"parts_{count.name}" for count in base} | {"n_totals": COMPLETE.name}
 
-    values = {metric.name: finish(metric, has_weight) for metric in metrics}
+    values = sums.finished(metrics, has_weight)
     if group.average == "series":
         added_up = [F.sum(source).alias(name) for name, source in counts.items()]
         means = [mean_over_series(value, has_weight).alias(name) for name, value in values.items()]
