@@ -46,6 +46,7 @@ def local_settings(own: dict[str, str], is_light: bool, more_options: list[str])
         options.append("-XX:+UseParallelGC")
     return {
         "spark.driver.memory": f"{max(_memory_bytes() // 2**21, 1024)}m",
+        "spark.memory.fraction": "0.7",  # the parallel collector reports less heap, so Spark would spill sooner
         "spark.driver.defaultJavaOptions": " ".join(options),
         "spark.sql.codegen.hugeMethodLimit": "65535",  # this JVM compiles them all
         "spark.driver.host": "127.0.0.1",
