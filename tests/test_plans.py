@@ -122,6 +122,16 @@ def test_with_state_a_window_prunes_a_table_that_is_partitioned_by_cutoff(projec
     project.expect("recent", {"window_end": 21, "n": 5, "mae": 2.2})
 
 
+def test_a_window_prunes_a_catalog_table_that_is_partitioned_by_time(daily, spark):
+    spark.read.parquet(str(daily.folder / "t")).write.partitionBy("t").saveAsTable("daily_forecasts")
+    try:
+        with recorded(spark) as run:
+            daily.run(JOB.replace("path: t", "table: daily_forecasts") + "groups: {recent: {last: 5}}")
+    finally:
+        spark.sql("DROP TABLE daily_forecasts")
+    assert sorted(run.files.values())[0] == 5
+
+
 def test_no_python_runs_on_the_executors(daily, spark):
     job = (
         JOB.replace("forecast: f", "forecast: [f, g]").replace("path: t", "path: t/*=2026-02-*")
