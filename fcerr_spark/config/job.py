@@ -270,6 +270,11 @@ class Job(Section):
         is_scaled = any(metric.scaled for metric in self.metrics_of(group))
         return self.state is not None and not group.last and group.sum_to is None and not is_scaled
 
+    @property
+    def groups_over_all_rows(self) -> list[Group]:
+        """Those that neither stored sums nor a window can serve."""
+        return [group for group in self.groups.values() if not group.last and not self.is_stored(group)]
+
 
 def comparison_name(group_name: str) -> str:
     return f"{group_name}_vs_baseline"

@@ -36,7 +36,7 @@ def _reads_everything(job: Job) -> bool:
         job.compare
         or job.output.errors
         or any(metric.scaled for metric in job.all_metrics)
-        or any(not job.is_stored(group) and not group.last for group in job.groups.values())
+        or job.groups_over_all_rows
         or (job.actuals and job.actuals.has_span)
         or (job.columns.quantile and not job.columns.levels)
     )

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from pyspark.sql import functions as F
 
-from fcerr_spark.incremental.index import Index, rows_by_period
+from fcerr_spark.incremental.index import Index
 from fcerr_spark.incremental.periods import Periods
 from fcerr_spark.inputs.table import FILE
 from fcerr_spark.scoring.pairs import PERIOD, STEP
@@ -31,7 +31,8 @@ class Reach:
                 sizes += [entry.size for entry in listing.entries if entry.path in self.files[key]]
             elif key != "history":
                 sizes += [entry.size for entry in listing.entries]
-        return Size.of(sizes, sum(sum(rows.values()) for rows in rows_by_period(self.files).values()))
+        rows = sum(sum(file.rows.values()) for index in self.files.values() for file in index.values())
+        return Size.of(sizes, rows)
 
     def narrowed(self, side: Side, listing: Listing | None) -> Side:
         is_wanted = self.periods.among(self.chosen)

@@ -34,8 +34,7 @@ class Scorer:
 
     @cached_property
     def whole(self) -> Survey:
-        groups = [group for group in self.job.groups.values() if not group.last and not self.job.is_stored(group)]
-        return self.surveyor.survey(need_of(self.job, group) for group in groups)
+        return self.surveyor.survey(need_of(self.job, group) for group in self.job.groups_over_all_rows)
 
     def newest_complete_step(self) -> int | None:
         pairs = self.whole.pairs
