@@ -21,6 +21,7 @@ _OPTIONS = [
     "-XX:+IgnoreUnrecognizedVMOptions",
     "-XX:+UseTransparentHugePages",
     "-XX:MetaspaceSize=256m",  # growing into it takes full collections
+    "-XX:ReservedCodeCacheSize=512m",  # a light run would get 48 MB, and Spark can die once they are full
     "-XX:-DontCompileHugeMethods",  # generated code for many sums would be left to the interpreter
     # The optimising compiler competes for the cores, so it is kept for the loops over rows.
     "-XX:Tier4InvocationThreshold=150000",

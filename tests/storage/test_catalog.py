@@ -33,7 +33,8 @@ def test_catalog_results_replace_only_their_own_tables(project, spark):
 _IN_HIVE = """
 import sys
 from pyspark.sql import SparkSession
-builder = SparkSession.builder.config("spark.driver.extraJavaOptions", "-XX:TieredStopAtLevel=1")
+options = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=400m"
+builder = SparkSession.builder.config("spark.driver.extraJavaOptions", options)
 spark = builder.enableHiveSupport().getOrCreate()
 for statement in sys.argv[1:]:
     rows = spark.sql(statement).collect()
