@@ -17,6 +17,7 @@ _UNREADABLE = re.compile(
     r"(?:while reading file|Could not read footer for file:?|cannot be converted in file)"
     r"\s+(?:\w+\{path=)?(\S+?)[.;]?(?:\s|$)"
 )
+_STOPPED = re.compile(r"SparkContext (?:was|has been) shut ?down|stopped SparkContext")
 _HINTS: tuple[tuple[str, type[FcerrError], str], ...] = (
     (r"OutOfMemoryError", FcerrError, "Give Spark more memory, as with `spark: {spark.driver.memory: 16g}`."),
     (r"DATA_SOURCE_NOT_FOUND", ConfigError, "Check `format`, and add its JAR with `spark.jars.packages`."),
@@ -73,6 +74,11 @@ def _translated(error: Exception) -> FcerrError:
     for pattern, kind, hint in _HINTS:
         if found := re.search(f".*(?:{pattern}).*", text):
             return kind(f"{_plain(found[0])} {hint}")
+    if isinstance(error, ConnectionRefusedError) or _STOPPED.search(text):  # py4j's only connection is to the JVM
+        return FcerrError(
+            "Spark stopped in the middle of the run, as it does when it is killed or the machine runs out of memory. "
+            "Running again is safe, and --verbose shows Spark's log."
+        )
     return FcerrError(f"{cause} For the details, run with --verbose.")
 
 

@@ -3,6 +3,7 @@ import subprocess
 import sys
 from contextlib import nullcontext
 
+import psutil
 import pyarrow.parquet as pq
 import pytest
 
@@ -79,6 +80,19 @@ def test_a_process_of_its_own_shows_nothing_of_java(offline):
     assert done.returncode == 3
     assert "no column `open`" in done.stderr
     assert all(" s  " in line for line in done.stderr.splitlines()[:-1])
+
+
+@pytest.mark.slow
+def test_a_jvm_that_is_killed_is_named_as_the_cause(offline):
+    job = offline.csv(t="y,f 10,8").job()
+    with psutil.Popen(["fcerr", "run", job], stderr=subprocess.PIPE, text=True) as process:
+        assert any("Scoring" in line for line in process.stderr)
+        (jvm,) = process.children()
+        jvm.kill()
+        *log, error = process.stderr
+        assert process.wait() == 1
+    assert all(" s  " in line for line in log)
+    assert error.startswith("Error: Spark stopped in the middle of the run")
 
 
 @pytest.mark.slow
