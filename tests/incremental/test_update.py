@@ -1,25 +1,12 @@
-import json
 import random
-import shutil
 from datetime import date, timedelta
 
 import pytest
 
-from fcerr_spark import ConfigError, FcerrError
 from fcerr_spark.incremental.periods import Periods, Window
 from fcerr_spark.inputs.clock import Clock
-from fcerr_spark.storage.state import Store
-from tests.incremental.nightly import FEBRUARY, FROZEN, JANUARY, NIGHTLY, SOURCES, assert_like_a_run_without_state, put
+from tests.incremental.nightly import FEBRUARY, JANUARY, NIGHTLY, SOURCES, assert_like_a_run_without_state, put
 from tests.project import KEYED
-
-
-@pytest.fixture
-def two_months(project):
-    for day, forecast in (("2026-01-30", 9), ("2026-02-02", 15)):
-        put(project, "f", day, a=forecast, b=10)
-        put(project, "a", day, a=10)
-    assert project.run(NIGHTLY).rescored == {JANUARY: "first run", FEBRUARY: "first run"}
-    return project
 
 
 @pytest.mark.portable
@@ -42,28 +29,6 @@ def test_a_window_leaves_other_periods_for_the_next_plain_run(two_months):
     assert list(project.run().rescored) == [FEBRUARY]
     project.expect("overall", {"mae": 7.0})
     assert [len(list((project.folder / "state" / part).iterdir())) for part in ("commits", "sums")] == [2, 2]
-
-
-def test_history_shrinks_only_when_told_to(two_months):
-    project = two_months
-    shutil.rmtree(project.folder / "a/t=2026-01-30")
-    project.refuses(None, JANUARY, "actuals", "freeze_before", "--full-refresh")
-    project.run(FROZEN, full_refresh=True)
-    project.expect("overall", {"n": 2, "mae": 3.0})
-    project.refuses(FROZEN.replace("[mae]", "[mse]"), "frozen", error=ConfigError)
-    project.refuses(NIGHTLY.replace("path: state", "path: state, period: year"), JANUARY)
-    project.run(NIGHTLY, start=JANUARY, end="2026-01-02")
-    project.expect("overall", {"n": 1, "mae": 5.0})
-
-
-def test_frozen_identifiers_stay_as_written_when_the_rest_become_numbers(project):
-    job = "forecasts: {path: f}\n" + KEYED + "groups: {g: [s]}\nstate: {path: state, freeze_before: 2}"
-    project.write("f/s=007/0.parquet", {"t": [1], "y": [10], "f": [8]})
-    project.write("f/s=7/0.parquet", {"t": [2], "y": [10], "f": [5]})
-    project.run(job)
-    shutil.rmtree(project.folder / "f/s=007")
-    project.run()
-    project.expect("g", {"s": "007", "mae": 2.0}, {"s": "7", "mae": 5.0})
 
 
 def test_an_option_from_the_environment_is_a_setting_like_any_other(project, monkeypatch):
@@ -96,23 +61,6 @@ def test_sales_in_such_a_spelling_still_close_the_steps_before_them(project):
     project.expect("overall", {"n": 2, "mae": 2.0})
 
 
-def test_a_lookup_may_come_into_use_and_out_of_it_beside_kept_periods(two_months):
-    project, job = two_months.csv(s="s,region a,N b,S"), FROZEN + "attributes: [{path: s.csv}]\n"
-    shutil.rmtree(project.folder / "state")
-    edits = ["{overall: [], g: [region]}", "{overall: []}", "{overall: [], g: {by: [region], last: 7}}"]
-    for forecast, groups in zip((15, 17, 19), edits, strict=True):
-        put(project, "f", "2026-02-02", a=forecast, b=10)
-        project.run(f"{job}groups: {groups}")
-        project.expect("overall", {"n": 2, "mae": (1 + forecast - 10) / 2})
-
-
-def test_stored_sums_that_are_gone_are_named(two_months):
-    shutil.rmtree(two_months.folder / "state/sums")
-    two_months.refuses(None, "audit has lost its files", "--full-refresh", error=FcerrError)
-    two_months.run(full_refresh=True)
-    two_months.expect("overall", {"n": 2, "mae": 3.0})
-
-
 def test_a_window_reaches_the_period_in_which_its_first_step_starts():
     months = Periods(Clock("date", "week", "UTC"), "month")
     window = Window(date(2026, 2, 1), date(2026, 3, 1))  # the 1st is a Sunday
@@ -127,28 +75,6 @@ def test_a_window_reaches_the_period_in_which_its_first_step_starts():
 def test_sql_that_may_change_by_itself_rescores_everything(two_months):
     two_months.run(NIGHTLY + "exclude: t > current_date()")
     assert set(two_months.run().rescored) == {JANUARY, FEBRUARY}
-
-
-def test_a_newer_format_is_refused(two_months):
-    (commit,) = (two_months.folder / "state/commits").iterdir()
-    commit.write_text(json.dumps({"version": 2}))
-    two_months.refuses(None, "version 2", "Upgrade", error=FcerrError, full_refresh=True)
-
-
-def test_of_two_overlapping_runs_one_stops_clearly(two_months, monkeypatch):
-    project, commit = two_months, Store.commit
-
-    def overtaken(store, pending):
-        monkeypatch.undo()
-        put(project, "f", "2026-02-02", a=13, b=10)
-        project.run()
-        commit(store, pending)
-
-    monkeypatch.setattr(Store, "commit", overtaken)
-    put(project, "f", "2026-02-02", a=99, b=10)
-    project.refuses(None, "Another run", error=FcerrError)
-    project.expect("overall", {"mae": 2.0})
-    assert project.run().rescored == {}
 
 
 def test_new_sales_close_a_step_in_a_period_whose_files_did_not_change(project):
