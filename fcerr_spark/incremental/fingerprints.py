@@ -72,7 +72,8 @@ def context_of(job: Job, listings: Mapping[str, Listing | None], setting: Callab
         if listing and key.startswith("attributes")
     }
     settings = ("spark.sql.session.timeZone", "spark.sql.ansi.enabled") if _sql_of(job).strip() else ()
-    return digest(lookups, job.columns.levels, list(map(setting, settings)), __version__)
+    orders = [list(source.derive) for source in job.sources.values() if len(source.derive) > 1]  # a digest sorts keys
+    return digest(lookups, job.columns.levels, list(map(setting, settings)), __version__, *orders)
 
 
 def reading_of(pairing: Pairing) -> str:
