@@ -83,11 +83,14 @@ class _Run:
             audit = Audit.of(layout, tally)
             if audit.is_unmatched:
                 scorer.surveyor.refuse_unmatched()
+            if update and job.groups_over_all_rows:
+                audit = audit.completed_by(Audit.of(layout, Tally(scorer.whole.sums, None, None)))
 
             in_steps = update.steps_between if update else between
             tables = scorer.tables(layout, tally.sums, in_steps, *self._for_windows(scorer, audit))
             tables["audit"] = audit.table(spark, layout, datetime.now(timezone.utc))
-            previews = {name: rows_of(keep(tables[name]), PREVIEW_ROWS, job.timezone) for name in self._previewed()}
+            previewed = self._previewed(audit)
+            previews = {name: rows_of(keep(tables[name]), PREVIEW_ROWS, job.timezone) for name in previewed}
             verdicts = [judge(n, check, tables[check.table], job.timezone) for n, check in enumerate(job.checks)]
             tables |= {"checks": checks_table(spark, verdicts)} if verdicts else {}
 
@@ -142,10 +145,14 @@ class _Run:
             return scorer.whole.models, scorer.newest_complete_step()
         return audit.models, audit.last_scored_step
 
-    def _previewed(self) -> list[str]:
+    def _previewed(self, audit: Audit) -> list[str]:
         """The tables with a row per model that say something else than the pooled scores do."""
         overall = {name: group for name, group in self.job.groups.items() if not group.by}
-        names = [name for name, group in overall.items() if not group.is_pooled or group.last]
+        names = [
+            name
+            for name, group in overall.items()
+            if not group.is_pooled or group.last or not {*self.job.metrics_of(group)} <= {*audit.metrics}
+        ]
         return names + [comparison_name(next(iter(overall or self.job.groups)))] * bool(self.job.compare)
 
     def _publish(self, results: Results, tables: Mapping[str, DataFrame], update: Update | None) -> None:

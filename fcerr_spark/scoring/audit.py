@@ -1,7 +1,7 @@
 """The figures over the whole input, one row per model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from pyspark.sql import DataFrame, SparkSession
@@ -59,6 +59,13 @@ class Audit:
         if tally.actual_counts is not None and any(row["n_rows"] for row in rows):
             _count_unforecast(job, rows, tally.actual_counts, tally.covered)
         return cls(rows, metrics, overall.schema[MODEL].dataType.simpleString())
+
+    def completed_by(self, other: "Audit") -> "Audit":
+        """With the other's further metrics, unless they are of other rows, as beside frozen periods."""
+        if [(row[MODEL], row["n"]) for row in self.rows] != [(row[MODEL], row["n"]) for row in other.rows]:
+            return self
+        rows = [theirs | ours for ours, theirs in zip(self.rows, other.rows, strict=True)]
+        return replace(self, rows=rows, metrics=list(dict.fromkeys([*self.metrics, *other.metrics])))
 
     @property
     def models(self) -> list[str | None]:

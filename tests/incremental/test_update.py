@@ -6,7 +6,7 @@ import pytest
 from fcerr_spark.incremental.periods import Periods, Window
 from fcerr_spark.inputs.clock import Clock
 from tests.incremental.nightly import FEBRUARY, JANUARY, NIGHTLY, SOURCES, assert_like_a_run_without_state, put
-from tests.project import KEYED
+from tests.project import KEYED, TWO_TABLES, assert_rows
 
 
 @pytest.mark.portable
@@ -29,6 +29,22 @@ def test_a_window_leaves_other_periods_for_the_next_plain_run(two_months):
     assert list(project.run().rescored) == [FEBRUARY]
     project.expect("overall", {"mae": 7.0})
     assert [len(list((project.folder / "state" / part).iterdir())) for part in ("commits", "sums")] == [2, 2]
+
+
+def test_the_order_of_derived_columns_is_a_setting_too(project):
+    project.csv(t="s,t,y,f a,1,10,1")
+    for derive, mae in (("y: y * 2, f: f + y", 1.0), ("f: f + y, y: y * 2", 9.0)):
+        project.run(f"forecasts: {{path: t.csv, derive: {{{derive}}}}}\n{KEYED}state: {{path: state}}")
+        project.expect("overall", {"mae": mae})
+
+
+def test_the_summary_has_the_metrics_of_tables_that_are_not_stored(project):
+    project.csv(f="s,t,f a,2026-02-01,20", a="s,t,y a,2026-01-30,10 a,2026-01-31,12 a,2026-02-01,14")
+    job = f"{TWO_TABLES}{KEYED}frequency: day\nseason: 1\nmetrics: [mae, mase]\nstate: {{path: state}}"
+    for _ in range(2):
+        result = project.run(job)
+        assert_rows(result.scores, [{"n": 1, "n_scaled": 1, "mae": 6.0, "mase": 3.0}])
+        assert result.previews == {}
 
 
 def test_an_option_from_the_environment_is_a_setting_like_any_other(project, monkeypatch):
