@@ -77,6 +77,9 @@ def class_archive() -> Iterator[list[str]]:
     if not archive or not is_due:
         yield [f'"-XX:SharedArchiveFile={archive}"'] if archive and archive.exists() else []
         return
+    for abandoned in archive.parent.glob(f"{archive.stem}.[0-9]*"):  # by a run that failed
+        with suppress(OSError):
+            abandoned.unlink()
     draft = archive.with_suffix(f".{os.getpid()}")
     yield [f'"-XX:ArchiveClassesAtExit={draft}"']
     log.info("Saving Spark's classes to %s, so that later runs start faster", archive.parent)

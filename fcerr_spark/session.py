@@ -50,7 +50,13 @@ def command_session(job: Job, verbose: bool, is_light: Callable[[], bool]) -> It
     """For a command. A local JVM is not waited for: it stops its session when the command ends."""
     if _is_local(job):
         with class_archive() as options:
-            yield _started(job, verbose, is_light(), options)
+            try:
+                spark = _started(job, verbose, is_light(), options)
+            except FcerrError:
+                if SparkContext._gateway or not options:
+                    raise
+                spark = _started(job, verbose, is_light(), [])  # a Java with no archive of its own refuses ours
+            yield spark
         return
     with own_session(job, verbose) as spark:
         yield spark
