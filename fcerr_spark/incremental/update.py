@@ -44,7 +44,7 @@ class Update:
         self.contents = Contents(self.job)
 
     def tally(self, scorer: Scorer) -> tuple[Layout, Tally]:
-        self.commit = old = self.store.latest(may_be_damaged=self.window.full_refresh)
+        self.commit = old = self.store.latest(self.window.full_refresh)
         context = context_of(self.job, self.listings, self.spark.conf.get)
         if not (old and self._is_up_to_date(old, context)):
             planner = Planner(self.spark, scorer.surveyor.pairing, self.listings, self.window, old, context)
@@ -66,6 +66,8 @@ class Update:
     def finish(self) -> None:
         if self.is_pending and self.commit:
             self.store.commit(self.commit)
+        else:
+            self.store.refuse_overtaken()
 
     def discard(self) -> None:
         if self.is_pending and self.commit:
@@ -88,7 +90,7 @@ class Update:
             tables = self._with_stored(tables, plan, old, size)
         commit.snapshot, commit.tables = self.store.new_snapshot(), schemas_of(tables)
         self.commit, self.is_pending = commit, True
-        concurrently(lambda name: self.store.write_table(commit.snapshot, name, tables[name]), tables)
+        concurrently(lambda name: self.store.write_table(commit, name, tables[name]), tables)
 
     def _with_stored(self, tables: Tables, plan: Plan, old: Commit, size: Size | None) -> Tables:
         periods, (stored, sizes) = plan.reach.periods, self.store.read(self.spark, old)

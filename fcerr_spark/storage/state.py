@@ -13,7 +13,7 @@ from pyspark.sql.types import StructType
 from fcerr_spark.config.job import Job
 from fcerr_spark.exceptions import FcerrError
 from fcerr_spark.inputs.clock import Clock
-from fcerr_spark.storage.files import STRICT, escaped, locate
+from fcerr_spark.storage.files import STRICT, escaped, is_hidden, locate
 from fcerr_spark.storage.folders import refuse_overlap
 from fcerr_spark.storage.listing import Listing
 
@@ -47,6 +47,7 @@ class Commit(BaseModel):
     files: dict[str, dict[str, IndexedFile]]  # by source and path
     periods: dict[str, StoredPeriod]
     tables: dict[str, dict[str, Any]] = {}  # each table's Spark schema
+    sizes: dict[str, int] = {}  # each table's bytes, where known
 
 
 class Store:
@@ -54,6 +55,11 @@ class Store:
         assert job.state
         self.files, self.root = locate(spark, job.state.path, job.file.parent)
         self.base = self._newest()
+        self._has_frozen = job.state.freeze_before is not None
+        self._rebuild = (
+            "rebuild it with --full-refresh"
+            + " and without `freeze_before`, which loses what the sources no longer hold" * self._has_frozen
+        )
 
     def refuse_overlap(self, listings: Iterable[Listing]) -> None:
         refuse_overlap(listings, "state.path", self.root, [f"{self.root}/commits", f"{self.root}/sums"])
@@ -62,7 +68,7 @@ class Store:
         names = (name.removesuffix(".json") for name in self.files.names(f"{self.root}/commits"))
         return max(filter(_SNAPSHOT.fullmatch, names), default=None)
 
-    def latest(self, may_be_damaged: bool = False) -> Commit | None:
+    def latest(self, full_refresh: bool = False) -> Commit | None:
         if not self.base:
             return None
         path = f"{self.root}/commits/{self.base}.json"
@@ -75,9 +81,9 @@ class Store:
                 )
             return Commit.model_validate(content)
         except (ValueError, KeyError, TypeError, ValidationError):
-            if may_be_damaged:
+            if full_refresh and not self._has_frozen:
                 return None
-            raise FcerrError(f"{path} is damaged. Delete it to go back one run, or use --full-refresh.") from None
+            raise FcerrError(f"{path} is damaged. Delete it to go back one run, or {self._rebuild}.") from None
 
     def read(self, spark: SparkSession, commit: Commit) -> tuple[dict[str, DataFrame], list[int]]:
         """The tables, and the sizes of their files."""
@@ -91,14 +97,21 @@ class Store:
         return tables, sizes
 
     def file_sizes(self, commit: Commit) -> list[int]:
-        """Stops if a table has lost its files, which Spark would read as an empty one."""
+        """Stops if a table has lost files, since Spark would read the rest as if they were all."""
         sizes = []
         for name in commit.tables:
-            place = self._place_of(commit.snapshot, name)
-            if not (parts := [size for file, size in self.files.sizes(place).items() if file.endswith(".parquet")]):
-                raise FcerrError(f"{place} has lost its files. Restore them, or use --full-refresh.")
+            parts = self._parts(commit.snapshot, name)
+            if not parts or commit.sizes.get(name, sum(parts)) != sum(parts):
+                raise FcerrError(
+                    f"{self._place_of(commit.snapshot, name)} has lost its files, or they have changed. "
+                    f"Restore the state, or {self._rebuild}."
+                )
             sizes += parts
         return sizes
+
+    def _parts(self, snapshot: str, name: str) -> list[int]:
+        sizes = self.files.sizes(self._place_of(snapshot, name))
+        return [size for file, size in sizes.items() if file.endswith(".parquet") and not is_hidden(file)]
 
     def _place_of(self, snapshot: str, name: str) -> str:
         return f"{self.root}/sums/{snapshot}/{name}"
@@ -106,15 +119,19 @@ class Store:
     def new_snapshot(self) -> str:
         return f"{_generation(self.base) + 1:010d}-{uuid.uuid4().hex[:12]}"
 
-    def write_table(self, snapshot: str, name: str, table: DataFrame) -> None:
-        table.write.parquet(self.files.for_spark(self._place_of(snapshot, name)))
+    def write_table(self, commit: Commit, name: str, table: DataFrame) -> None:
+        table.write.parquet(self.files.for_spark(self._place_of(commit.snapshot, name)))
+        commit.sizes[name] = sum(self._parts(commit.snapshot, name))
 
-    def commit(self, commit: Commit) -> None:
-        """Two runs that slip past the check both commit; each snapshot is whole, and readers take the highest."""
+    def refuse_overtaken(self) -> None:
         if self._newest() != self.base:
             raise FcerrError(
                 f"Another run changed the state at {self.root} meanwhile. Nothing was replaced; run again."
             )
+
+    def commit(self, commit: Commit) -> None:
+        """Two runs that slip past the check both commit; each snapshot is whole, and readers take the highest."""
+        self.refuse_overtaken()
         self.files.write(f"{self.root}/commits/{commit.snapshot}.json", commit.model_dump_json().encode())
         self.base = commit.snapshot
         for folder in (f"{self.root}/commits", f"{self.root}/sums"):

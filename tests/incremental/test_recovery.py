@@ -2,10 +2,13 @@
 
 import json
 import shutil
+import threading
 
 from fcerr_spark import FcerrError
+from fcerr_spark.storage.folders import Folders
 from fcerr_spark.storage.state import Store
-from tests.incremental.nightly import put
+from tests.incremental.nightly import FROZEN, put
+from tests.project import setting
 
 
 def test_stored_sums_that_are_gone_are_named(two_months):
@@ -13,6 +16,30 @@ def test_stored_sums_that_are_gone_are_named(two_months):
     two_months.refuses(None, "audit has lost its files", "--full-refresh", error=FcerrError)
     two_months.run(full_refresh=True)
     two_months.expect("overall", {"n": 2, "mae": 3.0})
+
+
+def test_a_table_that_has_lost_only_some_of_its_files_is_named_too(two_months):
+    with setting(two_months.spark, "spark.sql.files.maxRecordsPerFile", "1"):
+        two_months.run(full_refresh=True)
+    snapshot = max((two_months.folder / "state/sums").iterdir())
+    max(snapshot.glob("audit/*.parquet"), key=lambda file: file.stat().st_size).unlink()
+    two_months.refuses(None, "audit has lost its files", error=FcerrError)
+
+
+def test_a_full_refresh_of_a_damaged_state_does_not_erase_frozen_periods(two_months):
+    project = two_months
+    project.run(FROZEN, full_refresh=True)
+    shutil.rmtree(project.folder / "f/t=2026-01-30")
+    commit = max((project.folder / "state/commits").iterdir())
+    commit.write_text("{")
+    project.refuses(
+        None, "is damaged", "go back one run", "without `freeze_before`", error=FcerrError, full_refresh=True
+    )
+    commit.unlink()
+    project.run(full_refresh=True)
+    project.expect("overall", {"n": 2, "mae": 3.0})
+    shutil.rmtree(project.folder / "state/sums")
+    project.refuses(None, "lost its files", "without `freeze_before`", error=FcerrError, full_refresh=True)
 
 
 def test_a_newer_format_is_refused(two_months):
@@ -35,3 +62,18 @@ def test_of_two_overlapping_runs_one_stops_clearly(two_months, monkeypatch):
     project.refuses(None, "Another run", error=FcerrError)
     project.expect("overall", {"mae": 2.0})
     assert project.run().rescored == {}
+
+
+def test_a_run_with_nothing_to_rescore_does_not_replace_newer_results(two_months, monkeypatch):
+    project, stage = two_months, Folders.stage
+    once = threading.Lock()
+
+    def overtaken(*arguments):
+        if once.acquire(blocking=False):
+            put(project, "f", "2026-02-02", a=13, b=10)
+            project.run()
+        stage(*arguments)
+
+    monkeypatch.setattr(Folders, "stage", overtaken)
+    project.refuses(None, "Another run", error=FcerrError)
+    project.expect("overall", {"mae": 2.0})
