@@ -47,6 +47,16 @@ def updated_index(side: Side, listing: Listing | None, known: Index, periods: Pe
     return index | changed
 
 
+def unchanged(before: Index, now: Index) -> Index:
+    """The earlier entries of the files that are still there as they were, and give as many rows."""
+    return {
+        path: file
+        for path, file in before.items()
+        if file.stamp and path in now and now[path].stamp == file.stamp
+        if sum(now[path].rows.values()) == sum(file.rows.values())
+    }
+
+
 def rows_by_period(indexes: Mapping[str, Index]) -> dict[str, dict[str, int]]:
     """For each period, the rows of each source."""
     rows: dict[str, Counter[str]] = defaultdict(lambda: Counter(dict.fromkeys(indexes, 0)))

@@ -1,4 +1,4 @@
-"""Which periods a run re-scores, and why; and the stop when that would erase history."""
+"""Which periods a run re-scores, and why."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -7,11 +7,12 @@ from pyspark.sql import SparkSession
 from pyspark.sql import functions as F
 
 from fcerr_spark.config.job import Job
-from fcerr_spark.exceptions import ConfigError, DataError, listed
+from fcerr_spark.exceptions import DataError
 from fcerr_spark.incremental.fingerprints import blind_spot, digest, meaning_of, reading_of
 from fcerr_spark.incremental.index import Index, files_by_period, holding, rows_by_period, steps_in, updated_index
 from fcerr_spark.incremental.periods import Periods, Window, position
 from fcerr_spark.incremental.reach import Reach
+from fcerr_spark.incremental.retention import frozen_periods, holder_of_frozen, refuse_shrinking
 from fcerr_spark.incremental.snapshots import Contents
 from fcerr_spark.scoring.pairing import Pairing
 from fcerr_spark.scoring.rows import frame_of
@@ -25,6 +26,7 @@ class Plan:
     reasons: dict[str, str]  # for each period to re-score
     extended: list[str]  # those of them whose stored sums only need later steps added
     kept: list[str]
+    base: Commit | None  # holds the sums of the extended and the kept
     commit: Commit  # the next one, less its tables
 
 
@@ -55,7 +57,8 @@ class Planner:
         meaning = self._sums_meaning(periods)
         has_needed_sums = old is None or Contents(job).are_in(old)
         is_mergeable = has_needed_sums and all(period.meaning == meaning for period in stored.values())
-        frozen = self._frozen(is_mergeable)
+        frozen = frozen_periods(old, job)
+        base = holder_of_frozen(old, job, meaning) if old and frozen and not is_mergeable else old
         reasons = {}
         for period in sorted({*now, *stored} - frozen, key=position):
             is_asked = window.full_refresh or (window.is_bounded and is_mergeable and periods.touches(period, window))
@@ -79,8 +82,8 @@ class Planner:
         )
         reach = Reach(periods, list(reasons), holding(indexes, reasons))
         if old and is_mergeable and window == Window() and (later := self._later_steps(old, reach, reading)):
-            return Plan(later, reasons, [period for period in reasons if period in stored], kept, commit)
-        return Plan(reach, reasons, [], kept, commit)
+            return Plan(later, reasons, [period for period in reasons if period in stored], kept, base, commit)
+        return Plan(reach, reasons, [], kept, base, commit)
 
     def _later_steps(self, old: Commit, reach: Reach, reading: str) -> Reach | None:
         """The new files alone, if all they do is add later steps. Then they share no key with the stored sums."""
@@ -125,17 +128,6 @@ class Planner:
             (row[0], row[1]) for row in steps.select("step", periods.of_step(F.col("step")).cast("string")).collect()
         ]
 
-    def _frozen(self, is_mergeable: bool) -> set[str]:
-        frozen = _frozen_periods(self.old, self.pairing.job)
-        if frozen and not is_mergeable:
-            raise ConfigError(
-                f"The frozen periods ({listed(sorted(frozen), 3)}) were scored under other settings, or lack sums that "
-                "the job now needs. Undo the edit, or list the earlier quantile levels in `columns.levels`; "
-                "or give a new `state.path`; or remove `freeze_before` and run with "
-                "--full-refresh, which loses what the sources no longer hold."
-            )
-        return frozen
-
     def _why(self, period: str, is_same_job: bool) -> str:
         if not self.old:
             return "first run"
@@ -152,20 +144,10 @@ class Planner:
         if isinstance(old.period, int) != isinstance(periods.length, int):
             raise DataError("The times have changed between integers and dates. Start anew with --full-refresh.")
         before = Periods(periods.clock, old.period)
-        rows = rows_by_period(indexes if before == periods else self._indexes(before, {}))
-        losses = [
-            f"{period} ({key}: {count:,} rows, now {left:,})"
-            for period, stored in sorted(old.periods.items())
-            if period in chosen and not (self.window.is_bounded and before.touches(period, self.window))
-            for key, count in stored.rows.items()
-            if key in indexes and (left := rows.get(period, {}).get(key, 0)) < count
+        unasked = [
+            p for p in chosen if p in old.periods and not (self.window.is_bounded and before.touches(p, self.window))
         ]
-        if losses:
-            raise DataError(
-                f"Re-scoring would erase history: there are fewer rows than before in the period {listed(losses, 5)}. "
-                "Restore the rows; or keep old periods as they are with `state.freeze_before`; "
-                "or accept the loss with --start and --end around the period, or with --full-refresh."
-            )
+        refuse_shrinking(old, indexes if before == periods else self._indexes(before, {}), unasked)
 
 
 def holds_but_for_files(commit: Commit, job: Job, context: str) -> bool:
@@ -175,12 +157,5 @@ def holds_but_for_files(commit: Commit, job: Job, context: str) -> bool:
         (commit.meaning, commit.context) == (meaning_of(job), context)
         and (job.state.period or Periods.of(commit.clock, None).length) == commit.period
         and Contents(job).are_in(commit)
-        and set(commit.waiting) <= _frozen_periods(commit, job)
+        and set(commit.waiting) <= frozen_periods(commit, job)
     )
-
-
-def _frozen_periods(commit: Commit | None, job: Job) -> set[str]:
-    if not commit or not job.state or (before := job.state.freeze_before) is None:
-        return set()
-    periods = Periods(commit.clock, commit.period)
-    return {period for period in commit.periods if periods.ends_before(period, before)}

@@ -28,9 +28,7 @@ class Contents:
         self._merges = merges_of([*audit_sums(job), *(total for need in self.needs.values() for total in need.sums)])
 
     def are_in(self, commit: Commit) -> bool:
-        stored = [{column["name"] for column in schema["fields"]} for schema in commit.tables.values()]
-        wanted = [{*keys, *self._merges} for keys in ((), *(need.keys for need in self.needs.values()))]
-        return all(any(names <= columns for columns in stored) for names in wanted)
+        return holds(commit, [{*keys, *self._merges} for keys in ((), *(need.keys for need in self.needs.values()))])
 
     def as_tables(self, tally: Tally, periods: Periods) -> Tables:
         grains: dict[frozenset[str], str] = {frozenset(): "audit"}
@@ -58,6 +56,16 @@ class Contents:
     def _merges_among(self, columns: Iterable[str]) -> dict[str, Merge]:
         found: dict[str, Merge] = {name: "sum" for name in columns if name.startswith("n_found_")}
         return self._merges | found
+
+
+def columns_in(commit: Commit) -> list[set[str]]:
+    return [{column["name"] for column in schema["fields"]} for schema in commit.tables.values()]
+
+
+def holds(commit: Commit, wanted: Iterable[set[str]]) -> bool:
+    """Whether each set of columns stands together in one of its tables."""
+    stored = columns_in(commit)
+    return all(any(names <= columns for columns in stored) for names in wanted)
 
 
 def _keys_of_sums(tables: Tables) -> dict[str, list[str]]:

@@ -13,6 +13,7 @@ from fcerr_spark.incremental.index import is_current, meeting
 from fcerr_spark.incremental.periods import Window
 from fcerr_spark.incremental.plan import Plan, Planner, holds_but_for_files
 from fcerr_spark.incremental.reach import in_files
+from fcerr_spark.incremental.retention import retained_by
 from fcerr_spark.incremental.snapshots import Contents, Tables, united
 from fcerr_spark.scoring.audit import Tally
 from fcerr_spark.scoring.layout import Layout
@@ -86,14 +87,15 @@ class Update:
         # Spark cannot move a filter past SQL such as rand(), so all files may be read.
         size = None if blind_spot(self.job, self.listings) else plan.reach.size(self.listings)
         tables = self._rescored(plan, scorer, size)
-        if old and (plan.kept or plan.extended):
-            tables = self._with_stored(tables, plan, old, size)
+        if plan.base and (plan.kept or plan.extended):
+            tables = self._with_stored(tables, plan, plan.base, size)
         commit.snapshot, commit.tables = self.store.new_snapshot(), schemas_of(tables)
+        commit.retained = retained_by(commit, old, self.job) if old else []
         self.commit, self.is_pending = commit, True
         concurrently(lambda name: self.store.write_table(commit, name, tables[name]), tables)
 
-    def _with_stored(self, tables: Tables, plan: Plan, old: Commit, size: Size | None) -> Tables:
-        periods, (stored, sizes) = plan.reach.periods, self.store.read(self.spark, old)
+    def _with_stored(self, tables: Tables, plan: Plan, base: Commit, size: Size | None) -> Tables:
+        periods, (stored, sizes) = plan.reach.periods, self.store.read(self.spark, base)
         stored = self.contents.as_tables(self.contents.as_tally(stored), periods)
         size = size + Size.of(sizes) if size else None
         if plan.extended:

@@ -48,6 +48,7 @@ class Commit(BaseModel):
     periods: dict[str, StoredPeriod]
     tables: dict[str, dict[str, Any]] = {}  # each table's Spark schema
     sizes: dict[str, int] = {}  # each table's bytes, where known
+    retained: list["Commit"] = []  # earlier ones, for frozen sums that this one has no use for
 
 
 class Store:
@@ -134,8 +135,9 @@ class Store:
         self.refuse_overtaken()
         self.files.write(f"{self.root}/commits/{commit.snapshot}.json", commit.model_dump_json().encode())
         self.base = commit.snapshot
+        retained = {earlier.snapshot for earlier in commit.retained}
         for folder in (f"{self.root}/commits", f"{self.root}/sums"):
-            for name in self.files.names(folder):
+            for name in set(self.files.names(folder)) - retained:
                 # The snapshot before stays, for a run that is still reading it.
                 if _SNAPSHOT.match(name) and _generation(name) < _generation(commit.snapshot) - 1:
                     self.files.delete(f"{folder}/{name}")
