@@ -31,10 +31,11 @@ def day_columns(day: int, series: int, models=MODELS) -> dict:
     return {"store": ids // ITEMS_PER_STORE, "item": ids % ITEMS_PER_STORE, "y": actual, **forecasts}
 
 
-def write_partition(folder: Path, day: int, columns: dict, name="date", file="part-0.parquet") -> None:
+def write_partition(folder: Path, day: int, columns: dict, name="date", file="part-0.parquet") -> Path:
     place = folder / f"{name}={FIRST_DAY + timedelta(days=day)}"
     place.mkdir(parents=True, exist_ok=True)
     pq.write_table(pa.table(columns), place / file)
+    return place
 
 
 def wide(folder, series, days, models=MODELS, files_per_day=1):
@@ -43,6 +44,23 @@ def wide(folder, series, days, models=MODELS, files_per_day=1):
         for part in range(files_per_day):
             share = {name: values[part::files_per_day] for name, values in columns.items()}
             write_partition(folder, day, share, file=f"part-{part}.parquet")
+
+
+def night(folder, series, day, has_actuals) -> list[Path]:
+    """One night's new partitions. Actuals in a table of their own come a day after their forecasts."""
+    if not has_actuals:
+        return [write_partition(folder, day, day_columns(day, series))]
+    forecasts = day_columns(day + 1, series)
+    del forecasts["y"]
+    return [
+        write_partition(folder / "forecasts", day + 1, forecasts),
+        write_partition(folder / "actuals", day, day_columns(day, series, models=[])),
+    ]
+
+
+def wide_with_actuals(folder, series, days):
+    for day in range(days):
+        night(folder, series, day, has_actuals=True)
 
 
 def long_with_actuals(folder, series, days):

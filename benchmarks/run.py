@@ -10,12 +10,14 @@ import argparse
 import os
 import shutil
 import sys
+from functools import partial
 from pathlib import Path
 from statistics import median
 
 import data
 import numpy as np
 import pandas as pd
+import yaml
 from measure import BIN, INTERFACES, MEMORY, job_file, medians, runs_through, timed
 from works import NIGHTLY, PEERS, SHAPES, TABLES, Work
 
@@ -101,19 +103,19 @@ def nightly_seconds(work, root, repeat, seconds_of):
     table, job = prepared(work, root)
     shape = TABLES[work.table][1]
     seconds = {run: [] for run in ("full run", "one new day", "nothing new", "one restated day")}
-    new_day = table / f"date={data.FIRST_DAY + data.timedelta(days=shape['days'])}"
+    write_night = partial(data.night, table, shape["series"], shape["days"], work.has_actuals)
     for _ in range(repeat):
-        shutil.rmtree(new_day, ignore_errors=True)
+        for partition in write_night():
+            shutil.rmtree(partition)
         shutil.rmtree(job.parent / "state", ignore_errors=True)
         for run in seconds:
             if run.endswith("day"):
-                data.write_partition(table, shape["days"], data.day_columns(shape["days"], shape["series"]))
+                write_night()
             seconds[run].append(seconds_of(job))
     stored = job.parent / "stored"
     (job.parent / "out").rename(stored)
     shutil.rmtree(stored / "audit")
-    without_state = {key: value for key, value in work.job.items() if key != "state"}
-    job = job_file(job.parent, forecasts={"path": str(table)}, **without_state)
+    job_file(job.parent, **{key: value for key, value in yaml.safe_load(job.read_text()).items() if key != "state"})
     seconds["without state"] = [seconds_of(job)]
     assert_agreement(job.parent / "out", stored)
     return {run: median(times) for run, times in seconds.items()}

@@ -22,6 +22,7 @@ TABLES = {
     "quantiles": (data.quantiles, {"series": 5_000, "days": 100}),
     "quantiles-x10": (data.quantiles, {"series": 50_000, "days": 100}),
     "two-years": (data.wide, {"series": 140_000, "days": 729}),
+    "two-years-joined": (data.wide_with_actuals, {"series": 140_000, "days": 729}),
     "two-years-x3": (data.wide, {"series": 420_000, "days": 729}),
 }
 
@@ -78,9 +79,11 @@ SHAPES = {
 }
 _BY_STORE_AND_MONTH = {"by_store": ["store"], "monthly": ["month"]}
 NIGHTLY = {
-    period + size: Work(
-        "two-years" + size, {"groups": _BY_STORE_AND_MONTH, "state": {"path": "state", "period": period}}
+    period + kind: Work(
+        "two-years" + kind,
+        {"groups": _BY_STORE_AND_MONTH, "state": {"path": "state", "period": period}},
+        has_actuals=kind == "-joined",
     )
-    for size in ("", "-x3")
+    for kind in ("", "-joined", "-x3")
     for period in ("day", "month")
 }
