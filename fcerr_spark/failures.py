@@ -7,6 +7,8 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from urllib.parse import unquote
 
+from pyspark import SparkContext
+
 from fcerr_spark.config.secrets import redact
 from fcerr_spark.exceptions import ConfigError, DataError, FcerrError, without_sqlstate
 from fcerr_spark.storage.csv_files import refusal_in
@@ -74,12 +76,22 @@ def _translated(error: Exception) -> FcerrError:
     for pattern, kind, hint in _HINTS:
         if found := re.search(f".*(?:{pattern}).*", text):
             return kind(f"{_plain(found[0])} {hint}")
-    if isinstance(error, ConnectionRefusedError) or _STOPPED.search(text):  # py4j's only connection is to the JVM
+    if _STOPPED.search(text) or _has_jvm_died():
         return FcerrError(
             "Spark stopped in the middle of the run, as it does when it is killed or the machine runs out of memory. "
             "Running again is safe, and --verbose shows Spark's log."
         )
     return FcerrError(f"{cause} For the details, run with --verbose.")
+
+
+def _has_jvm_died() -> bool:
+    """py4j then fails in many ways, none of which says so."""
+    try:
+        if SparkContext._jvm:
+            SparkContext._jvm.java.lang.System.nanoTime()
+    except Exception:
+        return True
+    return False
 
 
 def _root_cause(error: Exception, text: str) -> str:

@@ -91,8 +91,12 @@ def class_archive() -> Iterator[list[str]]:
     archive.with_suffix(".runs").write_text("tried")
 
 
+def find_java() -> str | None:
+    return shutil.which("java", path=os.environ.get("JAVA_HOME") and os.path.join(os.environ["JAVA_HOME"], "bin"))
+
+
 def _archive_state() -> tuple[Path | None, bool]:
-    java = shutil.which("java", path=os.environ.get("JAVA_HOME") and os.path.join(os.environ["JAVA_HOME"], "bin"))
+    java = find_java()
     if not java or os.environ.get("FCERR_CLASS_ARCHIVE") == "off" or sys.platform == "win32":
         return None, False
     folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "fcerr-spark")

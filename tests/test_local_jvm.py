@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from fcerr_spark.local_jvm import class_archive, local_settings
+from fcerr_spark.local_jvm import class_archive, find_java, local_settings
 
 
 def code_cache_bytes(options):
-    command = ["java", *options, "-XX:+PrintFlagsFinal", "-version"]
+    command = [find_java(), *options, "-XX:+PrintFlagsFinal", "-version"]
     flags = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     return int(re.search(r"ReservedCodeCacheSize\s*= (\d+)", flags)[1])
 

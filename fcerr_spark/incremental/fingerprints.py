@@ -19,6 +19,7 @@ _CHANGING = re.compile(
     r"|monotonically_increasing_id|spark_partition_id|reflect|java_method)\b|unix_timestamp\s*\(\s*\)"
     r"|'(now|today|yesterday|tomorrow)'"
 )
+_MAY_MATTER = re.compile(r"spark\.sql\.(?!adaptive|autoBroadcast|catalog|codegen|files\.max|shuffle|warehouse)")
 _SQL_WORDS = "in and or not if case when then else between like cast try_cast mod date int bigint double decimal string"
 
 
@@ -44,6 +45,11 @@ def meaning_of(job: Job) -> str:
     return digest(
         *map(_given, (*sources.values(), settings, job.columns.model_dump(exclude={"levels"}))), list(sources), kinds
     )
+
+
+def derive_order(job: Job) -> list[list[str]]:
+    """A derived column may use those before it, and `meaning_of` is blind to their order."""
+    return [list(source.derive) for key, source in job.sources.items() if key != "history" and len(source.derive) > 1]
 
 
 def _given(settings: Mapping[str, object]) -> dict[str, object]:
@@ -72,8 +78,8 @@ def context_of(job: Job, listings: Mapping[str, Listing | None], setting: Callab
         if listing and key.startswith("attributes")
     }
     settings = ("spark.sql.session.timeZone", "spark.sql.ansi.enabled") if _sql_of(job).strip() else ()
-    orders = [list(source.derive) for source in job.sources.values() if len(source.derive) > 1]  # a digest sorts keys
-    return digest(lookups, job.columns.levels, list(map(setting, settings)), __version__, *orders)
+    own = [item for item in sorted(job.spark.items()) if _MAY_MATTER.match(item[0]) and not is_for_access(item[0])]
+    return digest(lookups, job.columns.levels, list(map(setting, settings)), __version__, *derive_order(job), *own)
 
 
 def reading_of(pairing: Pairing) -> str:

@@ -8,7 +8,7 @@ from pyspark.sql import functions as F
 
 from fcerr_spark.config.job import Job
 from fcerr_spark.exceptions import DataError
-from fcerr_spark.incremental.fingerprints import blind_spot, digest, meaning_of, reading_of
+from fcerr_spark.incremental.fingerprints import blind_spot, derive_order, digest, meaning_of, reading_of
 from fcerr_spark.incremental.index import Index, files_by_period, holding, rows_by_period, steps_in, updated_index
 from fcerr_spark.incremental.periods import Periods, Window, position
 from fcerr_spark.incremental.reach import Reach
@@ -54,7 +54,8 @@ class Planner:
         stored = old.periods if old else {}
 
         # Sums of another meaning cannot be merged with new ones, so no window or date can keep them.
-        meaning = self._sums_meaning(periods)
+        is_reordered = old is not None and old.derive_order not in ([], derive_order(job))
+        meaning = None if is_reordered else self._sums_meaning(periods)
         has_needed_sums = old is None or Contents(job).are_in(old)
         is_mergeable = has_needed_sums and all(period.meaning == meaning for period in stored.values())
         frozen = frozen_periods(old, job)
@@ -76,6 +77,7 @@ class Planner:
             meaning=self.meaning,
             reading=reading,
             context=self.context,
+            derive_order=derive_order(job),
             waiting=sorted(p for p in {*now, *described} if described.get(p) != now.get(p)),
             files=indexes,
             periods=described,
@@ -147,7 +149,7 @@ class Planner:
         unasked = [
             p for p in chosen if p in old.periods and not (self.window.is_bounded and before.touches(p, self.window))
         ]
-        refuse_shrinking(old, indexes if before == periods else self._indexes(before, {}), unasked)
+        refuse_shrinking(old, indexes if before == periods else self._indexes(before, {}), unasked, periods.clock)
 
 
 def holds_but_for_files(commit: Commit, job: Job, context: str) -> bool:

@@ -7,6 +7,7 @@ from fcerr_spark.exceptions import ConfigError, DataError, listed
 from fcerr_spark.incremental.index import Index, rows_by_period, unchanged
 from fcerr_spark.incremental.periods import Periods
 from fcerr_spark.incremental.snapshots import Contents, columns_in, holds
+from fcerr_spark.inputs.clock import Clock
 from fcerr_spark.storage.state import Commit
 
 
@@ -17,7 +18,7 @@ def frozen_periods(commit: Commit | None, job: Job) -> set[str]:
     return {period for period in commit.periods if periods.ends_before(period, before)}
 
 
-def holder_of_frozen(old: Commit, job: Job, meaning: str) -> Commit:
+def holder_of_frozen(old: Commit, job: Job, meaning: str | None) -> Commit:
     """The snapshot that has all the job's sums for the frozen periods."""
     frozen = frozen_periods(old, job)
     if all(old.periods[period].meaning == meaning for period in frozen):
@@ -35,20 +36,28 @@ def holder_of_frozen(old: Commit, job: Job, meaning: str) -> Commit:
 def retained_by(new: Commit, old: Commit, job: Job) -> list[Commit]:
     """The earlier snapshots with frozen sums that the new one lacks, so that the job's edit can be undone."""
     earlier = [old.model_copy(update={"files": {}, "retained": []}), *old.retained]
-    return [commit for commit in earlier if frozen_periods(commit, job) and not holds(new, columns_in(commit))]
+    # A backfill may be run without `freeze_before`; the periods whose rows have expired are then waiting.
+    held = {*frozen_periods(new, job), *new.waiting} & {*new.periods}
+    return [
+        commit
+        for commit in earlier
+        if any(commit.periods.get(period) == new.periods[period] for period in held)
+        if not holds(new, columns_in(commit))
+    ]
 
 
-def refuse_shrinking(old: Commit, indexes: Mapping[str, Index], periods: Collection[str]) -> None:
+def refuse_shrinking(old: Commit, indexes: Mapping[str, Index], periods: Collection[str], clock: Clock) -> None:
     """`indexes` are of today's files, by the old commit's periods."""
     rows = rows_by_period(indexes)
-    # An edit such as another time zone moves rows between periods, and their files still have them all.
-    safe = rows_by_period({key: unchanged(old.files.get(key, {}), index) for key, index in indexes.items()})
+    # Another time zone or frequency moves rows between periods, all of which are then re-scored.
+    intact = {key: unchanged(old.files.get(key, {}), index) for key, index in indexes.items()}
+    moved = rows_by_period(intact) if clock != old.clock else {}
     losses = [
         f"{period} ({key}: {count:,} rows, now {left:,})"
         for period in sorted(periods)
         for key, count in old.periods[period].rows.items()
         if key in indexes and (left := rows.get(period, {}).get(key, 0)) < count
-        if safe.get(period, {}).get(key, 0) < count
+        if moved.get(period, {}).get(key, 0) < count
     ]
     if losses:
         raise DataError(

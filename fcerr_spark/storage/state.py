@@ -43,6 +43,7 @@ class Commit(BaseModel):
     meaning: str
     reading: str
     context: str
+    derive_order: list[list[str]] = []  # part of the meaning, where known
     waiting: list[str]  # periods whose sums lag behind the sources: frozen, or outside a window
     files: dict[str, dict[str, IndexedFile]]  # by source and path
     periods: dict[str, StoredPeriod]
@@ -56,6 +57,7 @@ class Store:
         assert job.state
         self.files, self.root = locate(spark, job.state.path, job.file.parent)
         self.base = self._newest()
+        self._retained_by_base: list[Commit] = []
         self._has_frozen = job.state.freeze_before is not None
         self._rebuild = (
             "rebuild it with --full-refresh"
@@ -80,11 +82,13 @@ class Store:
                     f"The state at {self.root} has format version {content['version']}, and this fcerr-spark knows "
                     f"versions up to {FORMAT_VERSION}. Upgrade it, or give another `state.path`."
                 )
-            return Commit.model_validate(content)
+            commit = Commit.model_validate(content)
         except (ValueError, KeyError, TypeError, ValidationError):
             if full_refresh and not self._has_frozen:
                 return None
             raise FcerrError(f"{path} is damaged. Delete it to go back one run, or {self._rebuild}.") from None
+        self._retained_by_base = commit.retained
+        return commit
 
     def read(self, spark: SparkSession, commit: Commit) -> tuple[dict[str, DataFrame], list[int]]:
         """The tables, and the sizes of their files."""
@@ -135,7 +139,7 @@ class Store:
         self.refuse_overtaken()
         self.files.write(f"{self.root}/commits/{commit.snapshot}.json", commit.model_dump_json().encode())
         self.base = commit.snapshot
-        retained = {earlier.snapshot for earlier in commit.retained}
+        retained = {earlier.snapshot for earlier in (*commit.retained, *self._retained_by_base)}
         for folder in (f"{self.root}/commits", f"{self.root}/sums"):
             for name in set(self.files.names(folder)) - retained:
                 # The snapshot before stays, for a run that is still reading it.

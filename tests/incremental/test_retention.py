@@ -6,7 +6,7 @@ import pytest
 
 from fcerr_spark import ConfigError
 from tests.incremental.nightly import FEBRUARY, FROZEN, JANUARY, NIGHTLY, put
-from tests.project import KEYED, assert_rows
+from tests.project import KEYED, assert_rows, setting
 
 
 def test_history_shrinks_only_when_told_to(two_months):
@@ -53,14 +53,23 @@ def test_rows_that_an_edit_moves_to_another_period_are_no_loss(project):
     project.refuses(job, "erase history", FEBRUARY)
 
 
+def test_rows_that_move_into_a_frozen_period_are_a_loss(project):
+    project.csv(t="s,at,y,f a,2026-01-30T12:00:00Z,10,11 a,2026-02-01T02:00:00Z,10,13")
+    source = "forecasts: {path: t.csv, derive: {t: 'to_date(timestamp(string(at)))'}}\n"
+    with setting(project.spark, "spark.sql.session.timeZone", "UTC"):
+        project.run(source + KEYED + "state: {path: state, freeze_before: 2026-02-01}")
+    with setting(project.spark, "spark.sql.session.timeZone", "America/Los_Angeles"):
+        project.refuses(None, "erase history", FEBRUARY)
+
+
 FULL = "metrics: [mae, mse]\ngroups: {overall: [], g: [s]}"
-_FROZEN = FROZEN.replace("metrics: [mae]\n", "")
+_FROZEN, _UNFROZEN = (job.replace("metrics: [mae]\n", "") for job in (FROZEN, NIGHTLY))
 
 
 @pytest.fixture
 def expired(two_months):
     """January's sums are all that is left of it."""
-    two_months.run(_FROZEN.replace(", freeze_before: 2026-02-01", "") + FULL)
+    two_months.run(_UNFROZEN + FULL)
     for source in "fa":
         shutil.rmtree(two_months.folder / source / "t=2026-01-30")
     return two_months
@@ -74,9 +83,13 @@ def test_frozen_sums_outlast_an_edit_that_has_no_use_for_them(expired, fewer):
     for forecast in (11, 12, 13):
         put(expired, "f", "2026-02-02", a=forecast, b=10)
         expired.run(_FROZEN + fewer)
+    put(expired, "f", "2026-02-02", a=13, b=10)
+    expired.run(_UNFROZEN + fewer, start=FEBRUARY)
     assert snapshots() == 3
     assert list(expired.run(_FROZEN + FULL).rescored) == [FEBRUARY]
     expired.expect("g", {"s": "a", "n": 2, "mae": 2.0, "mse": 5.0}, {"s": "b", "n": 0})
+    assert snapshots() == 3  # the commit before still names the oldest
+    expired.run(full_refresh=True)
     assert snapshots() == 2
 
 

@@ -3,6 +3,7 @@ from datetime import date, timedelta
 
 import pytest
 
+from fcerr_spark import ConfigError
 from fcerr_spark.incremental.periods import Periods, Window
 from fcerr_spark.inputs.clock import Clock
 from tests.incremental.nightly import FEBRUARY, JANUARY, NIGHTLY, SOURCES, assert_like_a_run_without_state, put
@@ -32,10 +33,21 @@ def test_a_window_leaves_other_periods_for_the_next_plain_run(two_months):
 
 
 def test_the_order_of_derived_columns_is_a_setting_too(project):
-    project.csv(t="s,t,y,f a,1,10,1")
-    for derive, mae in (("y: y * 2, f: f + y", 1.0), ("f: f + y, y: y * 2", 9.0)):
-        project.run(f"forecasts: {{path: t.csv, derive: {{{derive}}}}}\n{KEYED}state: {{path: state}}")
+    def job(derive, freeze=""):
+        return f"forecasts: {{path: t.csv, derive: {{{derive}}}}}\n{KEYED}state: {{path: state{freeze}}}"
+
+    actual_first, forecast_first = "y: y * 2, f: f + y", "f: f + y, y: y * 2"
+    project.csv(t="s,t,y,f a,1,10,1 a,2,10,1")
+    for derive, window, mae in ((actual_first, {}, 1.0), (forecast_first, {}, 9.0), (actual_first, {"start": 2}, 1.0)):
+        project.run(job(derive), **window)
         project.expect("overall", {"mae": mae})
+    project.refuses(job(forecast_first, ", freeze_before: 2"), "frozen", error=ConfigError)
+
+
+def test_a_spark_setting_of_the_job_rescores_unless_it_is_for_speed_alone(two_months):
+    assert two_months.run(NIGHTLY + "spark: {spark.sql.shuffle.partitions: 3, spark.driver.memory: 2g}").rescored == {}
+    legacy = NIGHTLY + "spark: {spark.sql.legacy.timeParserPolicy: LEGACY}"
+    assert set(two_months.run(legacy).rescored) == {JANUARY, FEBRUARY}
 
 
 def test_the_summary_has_the_metrics_of_tables_that_are_not_stored(project):
