@@ -71,8 +71,18 @@ class Store:
         names = (name.removesuffix(".json") for name in self.files.names(f"{self.root}/commits"))
         return max(filter(_SNAPSHOT.fullmatch, names), default=None)
 
+    def _last_generation(self) -> int:
+        """That of the base. Without one, sums of a later generation than the first prove that commits were lost."""
+        if self.base:
+            return _generation(self.base)
+        written = map(_generation, filter(_SNAPSHOT.fullmatch, self.files.names(f"{self.root}/sums")))
+        return max((generation for generation in written if generation > 1), default=0)
+
     def latest(self, full_refresh: bool = False) -> Commit | None:
+        may_rebuild = full_refresh and not self._has_frozen
         if not self.base:
+            if self._last_generation() and not may_rebuild:
+                raise FcerrError(f"The state at {self.root} has lost its commits. Restore them, or {self._rebuild}.")
             return None
         path = f"{self.root}/commits/{self.base}.json"
         try:
@@ -84,7 +94,7 @@ class Store:
                 )
             commit = Commit.model_validate(content)
         except (ValueError, KeyError, TypeError, ValidationError):
-            if full_refresh and not self._has_frozen:
+            if may_rebuild:
                 return None
             raise FcerrError(f"{path} is damaged. Delete it to go back one run, or {self._rebuild}.") from None
         self._retained_by_base = commit.retained
@@ -122,7 +132,7 @@ class Store:
         return f"{self.root}/sums/{snapshot}/{name}"
 
     def new_snapshot(self) -> str:
-        return f"{_generation(self.base) + 1:010d}-{uuid.uuid4().hex[:12]}"
+        return f"{self._last_generation() + 1:010d}-{uuid.uuid4().hex[:12]}"
 
     def write_table(self, commit: Commit, name: str, table: DataFrame) -> None:
         table.write.parquet(self.files.for_spark(self._place_of(commit.snapshot, name)))

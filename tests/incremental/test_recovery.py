@@ -7,7 +7,7 @@ import threading
 from fcerr_spark import FcerrError
 from fcerr_spark.storage.folders import Folders
 from fcerr_spark.storage.state import Store
-from tests.incremental.nightly import FROZEN, put
+from tests.incremental.nightly import FROZEN, NIGHTLY, put
 from tests.project import setting
 
 
@@ -40,6 +40,29 @@ def test_a_full_refresh_of_a_damaged_state_does_not_erase_frozen_periods(two_mon
     project.expect("overall", {"n": 2, "mae": 3.0})
     shutil.rmtree(project.folder / "state/sums")
     project.refuses(None, "lost its files", "without `freeze_before`", error=FcerrError, full_refresh=True)
+
+
+def test_a_state_that_has_lost_its_commits_is_not_taken_for_a_new_one(two_months):
+    project = two_months
+    project.run(FROZEN, full_refresh=True)
+    shutil.rmtree(project.folder / "f/t=2026-01-30")
+    shutil.rmtree(project.folder / "state/commits")
+    for full_refresh in (False, True):
+        project.refuses(
+            None, "lost its commits", "without `freeze_before`", error=FcerrError, full_refresh=full_refresh
+        )
+    project.refuses(NIGHTLY, "lost its commits", "--full-refresh", error=FcerrError)
+    project.expect("overall", {"n": 2, "mae": 3.0})
+    for _ in range(2):
+        project.run(full_refresh=True)
+    project.expect("overall", {"n": 1, "mae": 5.0})
+    assert sorted(int(folder.name[:10]) for folder in (project.folder / "state/sums").iterdir()) == [3, 4]
+
+
+def test_first_runs_that_die_before_their_commit_leave_a_new_state(two_months):
+    for _ in range(2):
+        shutil.rmtree(two_months.folder / "state/commits")
+        assert set(two_months.run().rescored.values()) == {"first run"}
 
 
 def test_a_newer_format_is_refused(two_months):
