@@ -5,6 +5,7 @@ import json
 import re
 import uuid
 from collections.abc import Callable, Mapping
+from typing import TypeVar
 
 from pyspark.sql import functions as F
 
@@ -14,6 +15,7 @@ from fcerr_spark.scoring.pairing import Pairing
 from fcerr_spark.storage.listing import Listing
 from fcerr_spark.version import __version__
 
+T = TypeVar("T")
 _CHANGING = re.compile(
     r"(?i)\b(current_\w+|now|curdate|getdate|localtimestamp|session_user|rand\w*|uniform|uuid|shuffle|select|over"
     r"|monotonically_increasing_id|spark_partition_id|reflect|java_method)\b|unix_timestamp\s*\(\s*\)"
@@ -27,17 +29,20 @@ def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:24]
 
 
+def _but_history(by_source: Mapping[str, T]) -> dict[str, T]:
+    """No stored sum is made from `history`."""
+    return {key: value for key, value in by_source.items() if key != "history"}
+
+
 def _sql_of(job: Job) -> str:
-    sources = [source for key, source in job.sources.items() if key != "history"]
-    return "\n".join([*(sql for source in sources for sql in source.sql), job.exclude or ""])
+    return "\n".join([*(sql for source in _but_history(job.sources).values() for sql in source.sql), job.exclude or ""])
 
 
 def meaning_of(job: Job) -> str:
     """The settings that give the sums their meaning. Where the files lie is not among them."""
     sources = {
         key: source.model_dump(exclude={"path": True, "options": set(filter(is_for_access, source.options))})
-        for key, source in job.sources.items()
-        if key != "history"
+        for key, source in _but_history(job.sources).items()
     }
     settings = job.model_dump(include={"frequency", "timezone", "exclude", "log_offset", "log_nonpositive"})
     kinds = sorted({metric.probabilistic for metric in job.all_metrics})
@@ -49,7 +54,7 @@ def meaning_of(job: Job) -> str:
 
 def derive_order(job: Job) -> list[list[str]]:
     """A derived column may use those before it, and `meaning_of` is blind to their order."""
-    return [list(source.derive) for key, source in job.sources.items() if key != "history" and len(source.derive) > 1]
+    return [list(source.derive) for source in _but_history(job.sources).values() if len(source.derive) > 1]
 
 
 def _given(settings: Mapping[str, object]) -> dict[str, object]:
@@ -58,8 +63,8 @@ def _given(settings: Mapping[str, object]) -> dict[str, object]:
 
 def blind_spot(job: Job, listings: Mapping[str, Listing | None]) -> str | None:
     """Why changes cannot be seen, if they cannot."""
-    for key, listing in listings.items():
-        if listing is None and key != "history":
+    for key, listing in _but_history(listings).items():
+        if listing is None:
             return f"changes in `{key}` cannot be seen"
     sql = _sql_of(job)
     called = {name.lower() for name in re.findall(r"(\w+)\s*\(", re.sub("'[^']*'", "", sql))}
@@ -84,7 +89,7 @@ def context_of(job: Job, listings: Mapping[str, Listing | None], setting: Callab
 
 def reading_of(pairing: Pairing) -> str:
     """How the sources turned out to be typed and spelled. One new file can change that for all."""
-    sides = {key: side for key, side in pairing.sides.items() if key != "history"}
+    sides = _but_history(pairing.sides)
     types = {key: [side.frame.dtypes, side.time_kind, sorted(side.table.decisions)] for key, side in sides.items()}
     in_sql = {
         key: [(name, side.table.types[column]) for name, column in side.table.columns.items() if name in sql]
