@@ -56,10 +56,11 @@ class Planner:
         # Sums of another meaning cannot be merged with new ones, so no window or date can keep them.
         is_reordered = old is not None and old.derive_order not in ([], derive_order(job))
         meaning = None if is_reordered else self._sums_meaning(periods)
-        has_needed_sums = old is None or Contents(job).are_in(old)
+        contents = Contents(job)
+        has_needed_sums = old is None or contents.are_in(old)
         is_mergeable = has_needed_sums and all(period.meaning == meaning for period in stored.values())
         frozen = frozen_periods(old, job)
-        base = holder_of_frozen(old, job, meaning) if old and frozen and not is_mergeable else old
+        base = holder_of_frozen(old, frozen, contents, meaning) if old and frozen and not is_mergeable else old
         reasons = {}
         for period in sorted({*now, *stored} - frozen, key=position):
             is_asked = window.full_refresh or (window.is_bounded and is_mergeable and periods.touches(period, window))

@@ -18,12 +18,11 @@ def frozen_periods(commit: Commit | None, job: Job) -> set[str]:
     return {period for period in commit.periods if periods.ends_before(period, before)}
 
 
-def holder_of_frozen(old: Commit, job: Job, meaning: str | None) -> Commit:
+def holder_of_frozen(old: Commit, frozen: Collection[str], contents: Contents, meaning: str | None) -> Commit:
     """The snapshot that has all the job's sums for the frozen periods."""
-    frozen = frozen_periods(old, job)
     if all(old.periods[period].meaning == meaning for period in frozen):
         for commit in (old, *old.retained):
-            if Contents(job).are_in(commit) and all(commit.periods.get(p) == old.periods[p] for p in frozen):
+            if contents.are_in(commit) and all(commit.periods.get(p) == old.periods[p] for p in frozen):
                 return commit
     raise ConfigError(
         f"The frozen periods ({listed(sorted(frozen), 3)}) were scored under other settings, or lack sums that "
@@ -49,9 +48,9 @@ def retained_by(new: Commit, old: Commit, job: Job) -> list[Commit]:
 def refuse_shrinking(old: Commit, indexes: Mapping[str, Index], periods: Collection[str], clock: Clock) -> None:
     """`indexes` are of today's files, by the old commit's periods."""
     rows = rows_by_period(indexes)
-    # Another time zone or frequency moves rows between periods, all of which are then re-scored.
-    intact = {key: unchanged(old.files.get(key, {}), index) for key, index in indexes.items()}
-    moved = rows_by_period(intact) if clock != old.clock else {}
+    moved = {}
+    if clock != old.clock:  # another time zone or frequency moves rows between periods, all of which are re-scored
+        moved = rows_by_period({key: unchanged(old.files.get(key, {}), index) for key, index in indexes.items()})
     losses = [
         f"{period} ({key}: {count:,} rows, now {left:,})"
         for period in sorted(periods)
